@@ -9,7 +9,8 @@ from typing import Any
 from migrate.api.run import earlier_run
 from migrate.core.errors import MigrateError, Place, UsageError
 from migrate.core.sizes import parse_size
-from migrate.engine.budget import Budget, cores
+from migrate.core.threads import cores
+from migrate.engine.budget import Budget
 from migrate.engine.run import explain
 from migrate.engine.timeline import Progress
 from migrate.engine.trials import BenchResult, Trials, worker_counts

@@ -11,14 +11,14 @@ from migrate.audit.recorded_run import RecordedRun
 from migrate.codec.arrays import Indexes, to_arrow
 from migrate.codec.pages import field_page
 from migrate.core.errors import MigrateError
-from migrate.core.files import sha256
+from migrate.core.files import sha256, stamp_of
 from migrate.core.spec import validate
 from migrate.core.threads import map_ahead
 from migrate.sources.fixed import FixedSource
 from migrate.sources.options import SourceOptions
 from migrate.sources.snapshot import open_snapshot
 from migrate.sources.source import Source
-from migrate.store.run_inputs import SeenFile, stamp_of
+from migrate.store.run_inputs import SeenFile
 
 _ALWAYS_HASHED = 2**22  # bytes; such a file may be written twice within one tick of the clock
 
@@ -42,8 +42,8 @@ class KeptSources:
     def _find(self, name: str, file: SeenFile) -> Path | None:
         checksum = self.run.result.sources[name].checksums.get(file.path)
         for path in dict.fromkeys([Path(file.path), (self.run.folder.path / file.nearby).resolve()]):
-            if path.is_file() and (stamp := stamp_of(path))[0] == file.stamp[0]:
-                untouched = stamp == file.stamp and (stamp[0] > _ALWAYS_HASHED or not checksum)
+            if path.is_file() and (stamp := stamp_of(path)).size == file.stamp.size:
+                untouched = stamp == file.stamp and (stamp.size > _ALWAYS_HASHED or not checksum)
                 if untouched or sha256(path) == checksum:
                     return path
         return None

@@ -10,7 +10,7 @@ import numpy as np
 from migrate.codec import framing_kernels as kernels
 from migrate.codec.arrays import Bytes, Indexes
 from migrate.codec.record_types import RecordTypes
-from migrate.core.errors import MigrateError, Place
+from migrate.core.errors import MigrateError, Place, unreadable
 from migrate.layout.code_pages import code_page
 from migrate.layout.records import Protocol
 
@@ -78,7 +78,7 @@ def read_bytes(path: Path, start: int, count: int) -> Bytes:
     try:
         data = np.fromfile(path, np.uint8, count, offset=start)
     except OSError as error:
-        raise MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(path)) from None
+        raise unreadable(path, error) from None
     if len(data) < count:
         raise MigrateError("became shorter while it was read. Wait for its transfer to end.", Place(path))
     return data
@@ -109,7 +109,7 @@ def split_protocol_file(path: Path, protocol: Protocol) -> Iterator[Stretch]:
     try:
         size = path.stat().st_size
     except OSError as error:
-        raise MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(path)) from None
+        raise unreadable(path, error) from None
     newline = code_page(protocol.encoding).byte_of["\n"]
     framing = Framing("fixed" if protocol.newline == "none" else "lines", 0, size, newline)
     return split_file(path, framing, RecordTypes.of_protocol(protocol))

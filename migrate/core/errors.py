@@ -76,6 +76,10 @@ def _reading_order(mistake: Mistake) -> tuple[str, int]:
     return ("", 0) if mistake.place is None else (str(mistake.place.file), mistake.place.line or 0)
 
 
+def unreadable(path: Path, error: OSError) -> MigrateError:
+    return MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(path))
+
+
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the closest valid name, or lists the valid ones."""
     spellings = {candidate.upper(): candidate for candidate in valid}

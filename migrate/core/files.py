@@ -1,18 +1,19 @@
-"""Files that take their name only when they are complete and on disk."""
+"""Files that take their name only when they are complete and on disk, and the signs that one has changed."""
 
 import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-PARTIAL = ".partial"
+from migrate.core.errors import unreadable
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which becomes `path` if the block succeeds."""
-    partial = path.with_name(f".{path.name}{PARTIAL}")
+    partial = path.with_name(f".{path.name}.partial")
     try:
         yield partial
         publish(partial, path)
@@ -39,3 +40,25 @@ def publish(written: Path, final: Path) -> None:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Stamp(NamedTuple):
+    """Stored in a run's audit/inputs.json, as a list in this order."""
+
+    size: int
+    written: int  # in nanoseconds
+    touched: int  # the last change of any kind, even of owner or links; no program can set it back
+
+
+def stamp_of(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise unreadable(path, error) from None
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def was_written_since(path: Path, then: Stamp) -> bool:
+    """A backup that links the file, or a change of its owner, must not stop a run that is reading it."""
+    now = stamp_of(path)
+    return (now.size, now.written) != (then.size, then.written)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import yaml
 
-from migrate.core.errors import MigrateError, Mistakes, Place
+from migrate.core.errors import MigrateError, Mistakes, Place, unreadable
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 64
@@ -42,7 +42,7 @@ def load_yaml(path: Path) -> Any:
             raise MigrateError(f"is larger than {MAX_BYTES // 2**20} MiB. Is it really a YAML file?", Place(path))
         content = path.read_bytes()
     except OSError as error:
-        raise MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(path)) from None
+        raise unreadable(path, error) from None
     return parse_yaml(content, path)
 
 

@@ -1,6 +1,5 @@
 """How a run shares out its memory."""
 
-import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from migrate.core.errors import UsageError
+from migrate.core.threads import cores
 
 MIB = 2**20
 PROCESS_BYTES = 210 * MIB  # a worker's Python and libraries, before any row
@@ -69,14 +69,6 @@ class Budget:
 def is_small(stored_bytes: int, limit: int | None) -> bool:
     """Whether starting processes would take longer than the work."""
     return stored_bytes < 16 * MIB or (limit is not None and limit <= 10_000)
-
-
-def cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # a container's share
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return max(min(allowed, -(-int(quota) // int(period))), 1)
-    return allowed
 
 
 def machine_memory() -> int:

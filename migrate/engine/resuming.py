@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from migrate.core.errors import MigrateError, Place
-from migrate.core.files import sha256
+from migrate.core.files import Stamp, sha256, stamp_of
 from migrate.rules.job import Job
 from migrate.sources.environment import fill
 from migrate.store.folder import RunFolder
@@ -53,10 +53,9 @@ def of_files(checksums: dict[str, dict[Path, str]]) -> dict[str, str]:
     }
 
 
-def stamps(job: Job) -> dict[Path, tuple[int, int]]:
+def stamps(job: Job) -> dict[Path, Stamp]:
     """By which a file is known not to have changed between its checksum and its last reading."""
-    found = {path: path.stat() for source in job.sources.values() for path in source.files}
-    return {path: (each.st_size, each.st_mtime_ns) for path, each in found.items()}
+    return {path: stamp_of(path) for source in job.sources.values() for path in source.files}
 
 
 def changes(then: dict[str, str], now: dict[str, str]) -> str:

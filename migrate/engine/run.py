@@ -15,7 +15,7 @@ import duckdb
 import pyarrow as pa
 
 from migrate.core.errors import MigrateError, Place
-from migrate.core.files import publish
+from migrate.core.files import publish, was_written_since
 from migrate.core.version import VERSION
 from migrate.engine import resuming
 from migrate.engine.balances import source_totals
@@ -200,7 +200,7 @@ class _Run:
             if parts := getattr(source, "parts", None):
                 books.checksums |= {f"snapshot/{name}/{part.file}": part.sha256 for part in parts}
                 now[f"the rows of source {name}"] = resuming.of_parts(part.sha256 for part in parts)
-        for path in [path for path, stamp in resuming.stamps(self.job).items() if stamp != self.stamps[path]]:
+        for path in [path for path, stamp in self.stamps.items() if was_written_since(path, stamp)]:
             raise MigrateError("changed while the run was reading it. Run again when it is complete.", Place(path))
         resuming.refuse_changes(result.fingerprint, now, self.folder)
         result.fingerprint |= now

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from migrate.core.errors import MISTAKES_SHOWN, MigrateError, Mistakes, Place
+from migrate.core.errors import MISTAKES_SHOWN, MigrateError, Mistakes, Place, unreadable
 from migrate.layout.text_files import encoding_of, utf8_blocks
 
 MAX_SOURCE_BYTES = 8 * 2**20
@@ -51,7 +51,7 @@ def _read_text(path: Path) -> str:
             blocks = utf8_blocks(path, encoding_of(path, None), MAX_SOURCE_BYTES)
             return b"".join(block for block, _ in blocks).decode(errors="replace")
     except OSError as error:
-        raise MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(path)) from None
+        raise unreadable(path, error) from None
     except MigrateError:  # its advice is for data, which can be given a CCSID
         raise MigrateError(_NOT_TEXT, Place(path)) from None
     raise MigrateError(f"is larger than {MAX_SOURCE_BYTES // 2**20} MiB. Is it data, not source?", Place(path))

@@ -12,6 +12,7 @@ from migrate.codec.compact import Expander, expander_for
 from migrate.codec.framing import STRETCH_BYTES, UNKNOWN, Stretch, read_bytes, split_file
 from migrate.codec.framing_kernels import NO_TYPE
 from migrate.core.errors import MigrateError, Place
+from migrate.core.files import stamp_of, was_written_since
 from migrate.layout.code_pages import code_page
 from migrate.sources.options import SourceOptions
 from migrate.sources.records.alphabet import SAMPLE_RECORDS, check_alphabet
@@ -33,7 +34,7 @@ class FixedSource(Source):
         self.layout, self.types, self.wanted = describe(name, layout_path, options)
         self.schema, self.declared_fields = self.layout.schema, self.layout.fields
         self.decoder = RecordDecoder(self.layout, options.blank_numbers, options.low_values)
-        self.page, self.stamp = code_page(str(self.layout.encoding)), self._stamp()
+        self.page, self.stamp = code_page(str(self.layout.encoding)), stamp_of(path)
         counted, occurs = bool(self.layout.most_items), self.layout.occurs
         self.framing = find_framing(path, self.types, self.page, options, compact=counted and occurs == "compact")
         self.compact = counted and (occurs == "compact" or (occurs is None and self.framing.format in _VARIABLE))
@@ -139,15 +140,8 @@ class FixedSource(Source):
         count = min(count, self.batch_rows, (self.framing.end - self.framing.start) // length)
         return read_bytes(self.path, self.framing.start, count * length).reshape(-1, length)[:, : self.layout.length]
 
-    def _stamp(self) -> tuple[int, int]:
-        try:
-            status = self.path.stat()
-        except OSError as error:
-            raise MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(self.path)) from None
-        return status.st_size, status.st_mtime_ns
-
     def _check_unchanged(self) -> None:
-        if self._stamp() != self.stamp:
+        if was_written_since(self.path, self.stamp):
             raise MigrateError(
                 "changed while it was read. Wait for its transfer to end, and run again.", Place(self.path)
             )

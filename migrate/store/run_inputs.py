@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from migrate.core.errors import MigrateError, Place
+from migrate.core.files import Stamp, stamp_of
 from migrate.layout.columns import Schema
 from migrate.sources.snapshot import column_of_entry
 from migrate.store.result import Recorded
@@ -20,7 +21,7 @@ FORMAT = 1
 class SeenFile(Recorded):
     path: str  # absolute, as among the checksums of run.json
     nearby: str  # from the run's folder, for when the two have been moved together
-    stamp: tuple[int, int, int]
+    stamp: Stamp
 
     @classmethod
     def of(cls, path: Path, run_folder: Path) -> Self:
@@ -28,12 +29,6 @@ class SeenFile(Recorded):
         with suppress(ValueError):  # on another drive
             nearby = Path(os.path.relpath(path, run_folder.resolve()))
         return cls(path=str(path), nearby=nearby.as_posix(), stamp=stamp_of(path))
-
-
-def stamp_of(path: Path) -> tuple[int, int, int]:
-    """The size, and the times of the last write and the last change of any kind, which no program can set back."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class SeenSource(Recorded):
