@@ -20,6 +20,7 @@ from migrate.core.located_yaml import Text
 from migrate.core.spec import validate
 from migrate.layout.columns import Column, Schema
 from migrate.rules.database import connect
+from migrate.rules.key_tally import KeyTally, tally_path
 from migrate.rules.mapping import SourceSpec
 from migrate.rules.types import Family, of_column
 from migrate.sources.environment import expand
@@ -84,6 +85,8 @@ class CrossReference(Source):
         self._spill: Path | None = None
         self._memory: int | None = None
         self._added = 0
+        if (tally := KeyTally.beside(self.path)) and not self.path.exists():
+            raise tally.loss(self.path, "is gone")
         self._open_file()
 
     def read_from(self, sources: Mapping[str, Source], spill: Path, memory: int) -> None:
@@ -106,10 +109,13 @@ class CrossReference(Source):
         with FileLock(self.path.with_name(f".{self.path.name}.lock")):
             with closing(connect(memory=self._memory, spill=self._spill)) as database:
                 names = self._read_file(database)
+                if tally := KeyTally.beside(self.path):
+                    self._refuse_lost_lines(database, tally)
                 self._find_new_keys(database)
                 if self._added:
                     self._refuse_respelt_keys(database)
                     self._write_file(database, names)
+                self._keep_tally(database, tally)  # after the file, so that a crash never leaves it ahead
             return super().snapshot(extraction)
 
     def _open_file(self) -> Source | None:
@@ -144,6 +150,24 @@ class CrossReference(Source):
         self._refuse(database, faults)
         return names
 
+    def _refuse_lost_lines(self, database: duckdb.DuckDBPyConnection, tally: KeyTally) -> None:
+        """Lines that people have added above the highest number do not make up for lost ones."""
+        query = f"SELECT count(*), max(new) FROM ({self._numbers()}) WHERE new <= {tally.highest}"
+        [(count, highest)] = database.sql(query).fetchall()
+        if (lost := tally.keys - count) > 0:
+            raise tally.loss(self.path, f"has lost {lost:,} line{'s' * (lost > 1)}")
+        if highest != tally.highest:
+            raise tally.loss(self.path, f"has no line with the new key {tally.highest}")
+
+    def _keep_tally(self, database: duckdb.DuckDBPyConnection, earlier: KeyTally | None) -> None:
+        query = f"SELECT count(*), max(new) FROM ({self._numbers()} UNION ALL SELECT new FROM added)"
+        [(count, highest)] = database.sql(query).fetchall()
+        if count and (tally := KeyTally(keys=count, highest=highest)) != earlier:
+            tally.save_beside(self.path)
+
+    def _numbers(self) -> str:
+        return f"SELECT cast(c{len(self.keys)} AS BIGINT) AS new FROM known"
+
     def _find_new_keys(self, database: duckdb.DuckDBPyConnection) -> None:
         """Makes the tables `present` and `added`. A key that is NULL or damaged gets no number."""
         empty = pa.schema([(f"k{n}", column.type) for n, column in enumerate(self.keys)]).empty_table()
@@ -156,7 +180,7 @@ class CrossReference(Source):
         )
         database.execute(
             f"""CREATE TABLE added AS SELECT {self._each("c{n}")}, row_number() OVER (ORDER BY {self._each("k{n}")})
-                    + (SELECT greatest(max(cast(c{len(self.keys)} AS BIGINT)), $1 - 1) FROM known) AS new
+                    + (SELECT greatest(max(new), $1 - 1) FROM ({self._numbers()})) AS new
                 FROM present WHERE [{self._each("{same}")}] NOT IN (SELECT [{self._each("{same}")}] FROM known)""",
             [self.first],
         )
@@ -186,7 +210,8 @@ class CrossReference(Source):
         from migrate.targets.table_files import table_writer
 
         if not self.path.exists():
-            log.warning("%s did not exist, so new keys start at %d. Keep that file.", self.path, self.first)
+            told = "%s did not exist, so new keys start at %d. Keep that file, and %s with it."
+            log.warning(told, self.path, self.first, tally_path(self.path).name)
         new = f"c{len(self.keys)}"
         columns = [Column(name, pa.int64() if n == len(self.keys) else pa.string()) for n, name in enumerate(names)]
         query = f"""SELECT * REPLACE (cast({new} AS BIGINT) AS {new}) FROM known

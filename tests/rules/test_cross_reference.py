@@ -5,6 +5,8 @@ from decimal import Decimal
 
 import pytest
 
+import migrate
+
 PROTOCOL = "encoding: utf-8\nrecords: {R: {NEW: digits(4), NAME: char(5)}}"
 MAPPING = """
 sources:
@@ -104,6 +106,52 @@ def test_a_damaged_file_fails_the_run_and_stays_as_it_is(job, content, message):
     result = run(job, "001,a")
     assert not result and message in result.problems[0] and "keys.csv" in result.problems[0]
     assert (job.folder / "keys.csv").read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("left", "message"),
+    [
+        ("1,100\n2,101\n", "has lost 1 line, though it held 3 keys up to 102"),
+        ("1,100\n3,102\n", "has lost 1 line,"),
+        ("", "has lost 3 lines"),
+        ("1,100\n2,101\n3,10", "has no line with the new key 102"),
+        ("1,100\n2,101\n8,900\n", "has lost 1 line,"),
+    ],
+)
+def test_lost_lines_fail_every_run_until_the_file_is_restored(job, left, message):
+    assert run(job, "1,a", "2,b", "3,c")
+    whole = (job.folder / "keys.csv").read_text()
+    job.write("keys.csv", f"ID,NEW_KEY\n{left}")
+    for _ in range(2):
+        result = run(job, "4,d")
+        assert not result and message in result.problems[0] and "delete keys.csv.tally" in result.problems[0]
+        assert (job.folder / "keys.csv").read_text() == f"ID,NEW_KEY\n{left}"
+    job.write("keys.csv", whole)
+    assert run(job, "4,d") and job.lines() == ["0103d"]
+
+
+def test_a_deleted_file_is_a_first_run_only_once_its_tally_is_deleted_too(job):
+    assert run(job, "1,a")
+    (job.folder / "keys.csv").unlink()
+    assert "keys.csv: is gone, though it held 1 key up to 100" in job.mistakes(MAPPING, A="ID,NAME\n2,b\n")
+    assert not migrate.check(job.folder / "mapping.yaml")
+    (job.folder / "keys.csv.tally").unlink()
+    assert run(job, "2,b") and job.lines() == ["0100b"]
+
+
+@pytest.mark.parametrize("tally", [None, '{"keys": 1, "highest": 100}\r\n'])
+def test_a_missing_or_older_tally_catches_up_though_no_key_is_added(job, tally):
+    job.write("keys.csv", "ID,NEW_KEY\n7,5\n1,100\n2,101\n")
+    if tally:
+        job.write("keys.csv.tally", tally)
+    assert run(job, "1,a")
+    assert (job.folder / "keys.csv.tally").read_text() == '{"keys":3,"highest":101}\n'
+
+
+@pytest.mark.parametrize("tally", ["", '<<<<<<< ours\n{"keys": 1, "highest": 100}', '{"keys": 1}'])
+def test_a_damaged_tally_is_not_passed_over(job, tally):
+    job.write("keys.csv.tally", tally)
+    assert "keys.csv.tally: cannot be read" in job.mistakes(MAPPING, PROTOCOL, A="ID,NAME\n1,a\n")
 
 
 @pytest.mark.parametrize("content", ["", "OTHER,NEW_KEY\n1,100\n"])
