@@ -18,6 +18,7 @@ from migrate.layout.columns import Column, Schema
 from migrate.rules.database import connect
 from migrate.rules.mapping import SourceSpec
 from migrate.rules.selects.names import Output, note_column, value_column
+from migrate.rules.selects.recursion import limit_recursion, passed_limit
 from migrate.rules.selects.translation import (
     Selection,
     SourceColumns,
@@ -92,16 +93,17 @@ class QuerySource(Source):
         """One thread over sorted rows: what a query leaves open, such as which row is first, is the same each time."""
         with closing(connect(memory=self._memory, spill=self._spill)) as database:
             try:
-                damaged = [
-                    (name, column)
-                    for number, (name, columns) in enumerate(self.selection.reads.items())
-                    for column in _load(database, source_table(number), self._inputs[name], columns)
-                ]
+                damaged, rows_read = [], 0
+                for number, (name, columns) in enumerate(self.selection.reads.items()):
+                    count, noted = _load(database, source_table(number), self._inputs[name], columns)
+                    damaged += [(name, column) for column in noted]
+                    rows_read += count
+                limit_recursion(database, rows_read)
                 database.execute("SET lock_configuration = true")
                 selection = self._translate(damaged) if damaged else self.selection
                 yield from map(self._packed, database.sql(selection.sql).to_arrow_reader(_BATCH_ROWS))
             except (duckdb.Error, OSError, pa.ArrowException) as error:
-                problem = f"query {self.schema.name} fails: {explain(error)}."
+                problem = f"query {self.schema.name} fails: {passed_limit(error) or explain(error)}."
                 if isinstance(error, duckdb.DataError):
                     problem += " To read such a value as NULL, put try() around it; to leave its row out, use `where`."
                 raise MigrateError(problem, self.place) from None
@@ -121,8 +123,8 @@ class QuerySource(Source):
         return assemble(self.schema, columns, damage)
 
 
-def _load(database: duckdb.DuckDBPyConnection, table: str, source: Source, read: list[str]) -> list[str]:
-    """Returns the columns in which values are damaged. Each of them has a column of notes."""
+def _load(database: duckdb.DuckDBPyConnection, table: str, source: Source, read: list[str]) -> tuple[int, list[str]]:
+    """Returns the number of rows, and the columns in which values are damaged. Each of those has a column of notes."""
     schema = source.schema
     places = {name: schema.names.index(name) for name in [*schema.key, *read] or schema.names[:1]}
     fields = [("row", pa.int64()), *((value_column(place), schema.columns[place].type) for place in places.values())]
@@ -147,7 +149,7 @@ def _load(database: duckdb.DuckDBPyConnection, table: str, source: Source, read:
     columns = [*map(value_column, places.values()), *(notes_of + note_column(places[name]) for name in noted)]
     database.execute(f"CREATE TABLE {table} AS SELECT {', '.join(columns)} FROM arrived ORDER BY ALL", noted)
     database.execute("DROP TABLE arrived; DROP TABLE notes")
-    return noted
+    return first, noted
 
 
 def _insert(database: duckdb.DuckDBPyConnection, table: str, columns: list[pa.Array]) -> None:

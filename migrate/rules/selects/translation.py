@@ -10,7 +10,7 @@ from sqlglot import exp
 from migrate.core.errors import MigrateError, nearest
 from migrate.layout.columns import Schema
 from migrate.rules.database import connect_for_types, first_line
-from migrate.rules.selects import clauses, shorthand
+from migrate.rules.selects import clauses, recursion, shorthand
 from migrate.rules.selects.context import SelectContext
 from migrate.rules.selects.names import Names, Output, note_column, value_column
 from migrate.rules.sql.casts import convert
@@ -70,8 +70,10 @@ def translate_query(
         columns = [f"NULL::{of_column(each).sql} {value_column(place)}" for place, each in enumerate(schema.columns)]
         columns += [f"'' {note_column(place)}" for place in range(len(columns))]
         translation.database.execute(f"CREATE TEMP VIEW {source_table(number)} AS SELECT {', '.join(columns)}")
+    recursion.limit_recursion(translation.database)
+    text = render(query)
     try:
-        translation.database.sql(text := render(query))
+        translation.database.execute(f"DESCRIBE {text}")
     except duckdb.Error as error:
         if "GROUP BY" in str(error) and "aggregate function" in str(error):
             raise MigrateError("has a column that is neither in GROUP BY nor in an aggregate. Add it to one.") from None
@@ -155,6 +157,11 @@ class Translation:
         name, body = next(self._aliases), cte.this.unnest()
         calls_itself = any(table.name.upper() == cte.alias.upper() for table in body.find_all(exp.Table))
         if recursive and calls_itself and isinstance(body, exp.Union):
+            if cte.args.get("key_expressions") or any(map(body.args.get, (*_MODIFIERS, "with_", "by_name"))):
+                raise MigrateError(
+                    f"{cte.alias} is recursive, so it cannot have USING KEY, BY NAME, or a WITH, ORDER BY or LIMIT of"
+                    " its own. End it with a `where`, and order its rows where they are read."
+                )
             # Its first part settles the types, so they need room for whatever the rounds make of the values.
             first = self.query(body.left, names, strict=True)
             outputs = _renamed([replace(each, type=_roomy(each.type)) for each in first[1]], cte)
@@ -162,6 +169,7 @@ class Translation:
             rest = self.query(body.right, names, strict=True)
             _same_width(first[1], rest[1])
             left, right = (self._shaped_as(outputs, part, list(range(len(outputs)))) for part in (first, rest))
+            right.set("where", recursion.counting(name))
             query: exp.Query = exp.Union(this=left, expression=right, distinct=body.args.get("distinct"))
         else:
             query, outputs = self.query(body, names)
