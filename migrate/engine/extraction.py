@@ -46,7 +46,9 @@ def extract(job: Job, folder: RunFolder, budget: Budget, timeline: Timeline, res
     for source in job.sources.values():
         source.close()  # the host is held no longer than the copy takes
     for name in job.spec.sources:
-        result.sources[str(name)] = SourceLedger(key=list(copies[name].schema.key), facts=copies[name].facts())
+        result.sources[str(name)] = SourceLedger(
+            key=list(copies[name].schema.key), facts=copies[name].facts(), only_queried_by=job.only_queried.get(name)
+        )
     return copies
 
 

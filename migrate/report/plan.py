@@ -20,6 +20,9 @@ def show_plan(result: PlanResult) -> None:
     for name, step in runs.items():
         if step.status == "skipped" and step:
             screen.print(printable(f"Step {name} was skipped, as the plan allows: {step.problems[0]}"), soft_wrap=True)
+    if queried := sorted({source for step in runs.values() for source in step.only_queried}):
+        line = f"Not accounted for in every step, since only a query reads them: the rows of {', '.join(queried)}"
+        screen.print(printable(line), style="yellow", soft_wrap=True)
     if len(result.critical_path) > 1:
         screen.print(printable(f"Critical path: {' > '.join(result.critical_path)}"), soft_wrap=True)
     rehearsal = f" on the first {result.limit:,} rows only" if result.limit is not None else ""

@@ -35,7 +35,9 @@ def proofs_of(result: RunResult) -> Iterator[Proof]:
         written, filtered, rejected = map(sum, zip(*fates, strict=True))
         balanced = all(books.read == sum(own) for books, own in zip(judged, fates, strict=True))
         evidence = f"{read:,} read = {written:,} written + {filtered:,} filtered + {rejected:,} rejected"
-        yield Proof(balanced, "Every source row is accounted for", evidence)
+        names = ", ".join(name for name, books in result.sources.items() if books.written is not None)
+        rows = f"row of {names}, and of no other source," if result.only_queried else "source row"
+        yield Proof(balanced, f"Every {rows} is accounted for", evidence)
         limit = reject_limit(result.max_rejects)
         within = all(limit.allows(books.rejected or 0, books.read) for books in judged)
         yield Proof(within, "Rejects are within the limit", f"max_rejects is {limit} for each source")
@@ -65,6 +67,13 @@ def empty_fields(result: RunResult) -> list[EmptyField]:
 
 def warnings_of(result: RunResult) -> Iterator[str]:
     """What fails no run, and what the target's loader would be the next to notice."""
+    for name, books in result.sources.items():
+        if books.only_queried_by:
+            yield (
+                f"Not accounted for: {name} ({counted(books.read, 'row')}) is read only by a query"
+                f" ({', '.join(books.only_queried_by)}), and rows that a query drops are in no count."
+                " To give them a fate, step into that source with `from`"
+            )
     empty = empty_fields(result)
     unintended = [each for each in empty if not each.intended]
     groups = {

@@ -12,12 +12,12 @@ from migrate.core.spec import validate
 from migrate.layout.load import load_protocol
 from migrate.rules.compiler.compilation import Compilation
 from migrate.rules.compiler.outline import check_commas, check_outline
-from migrate.rules.cross_reference import open_cross_references
+from migrate.rules.cross_reference import CrossReference, open_cross_references
 from migrate.rules.functions.python import code_checksum
 from migrate.rules.mapping import MappingSpec, SourceSpec, TargetSpec
 from migrate.rules.nodes import Level
 from migrate.rules.program import Program, Target, Unit
-from migrate.rules.query_sources import open_queries
+from migrate.rules.query_sources import QuerySource, open_queries
 from migrate.rules.sql.translator import Vocabulary
 from migrate.rules.vocabulary import vocabulary_of, with_parameters
 from migrate.sources.environment import expand
@@ -61,6 +61,17 @@ class Job:
     @property
     def protocol_files(self) -> list[Path]:
         return [self.folder / target.protocol for target in self.targets]
+
+    @property
+    def only_queried(self) -> dict[str, list[str]]:
+        """The sources whose rows have no fate, though a query may drop them, each with the queries that read it."""
+        judged = {entry.source for entry in self.program.source_entries}
+        found: dict[str, list[str]] = {}
+        for name, source in self.sources.items():
+            for read in source.selection.reads if isinstance(source, QuerySource) else ():
+                if read not in judged and not isinstance(self.sources[read], QuerySource | CrossReference):
+                    found.setdefault(read, []).append(name)
+        return found
 
     def __enter__(self) -> Self:
         return self

@@ -28,6 +28,7 @@ class StepResult(Recorded):
     written: int | None = None
     filtered: int | None = None
     rejected: int | None = None
+    only_queried: list[str] = []  # the sources that those counts leave out, though queries read them
     files: list[str] = []  # from the plan's folder
     items: dict[str, "StepResult"] | None = None
 

@@ -24,6 +24,7 @@ class SourceLedger(Recorded):
     written: int | None = None
     filtered: int | None = None
     rejected: int | None = None
+    only_queried_by: list[str] | None = None  # the rows that these queries leave out are in no count
     key: list[str] = []
     facts: dict[str, Any] = {}
     checksums: dict[str, str] = {}  # SHA-256, by path
@@ -190,6 +191,10 @@ class RunResult(Verdict):
     resumed: int = 0  # partitions that an earlier attempt had finished
     stages: list[Span] = []
     tasks: list[Span] = []
+
+    @property
+    def only_queried(self) -> list[str]:
+        return [name for name, books in self.sources.items() if books.only_queried_by]
 
     @property
     def checksums(self) -> dict[str, str]:

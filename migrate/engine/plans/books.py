@@ -15,6 +15,7 @@ def take_over(state: StepResult, result: RunResult) -> None:
     state.problems = [line.replace("See rejects.csv", f"See {state.folder}/rejects.csv") for line in result.problems]
     state.started, state.seconds, state.stages = result.started or state.started, result.seconds, result.stages
     state.files = [f"{state.folder}/{path}" for path in result.checksums if not path.startswith("audit/")]
+    state.only_queried = result.only_queried
     judged = [books for books in result.sources.values() if books.written is not None]
     for count in _COUNTS:
         setattr(state, count, sum(getattr(books, count) for books in judged) if judged else None)
