@@ -141,6 +141,7 @@ class FieldEncoder:
             faults.NULL: "is required" if field.required else f"is empty, and {spelling} has no `empty` option",
             faults.TOO_LONG: f"is longer than {spelling}",
             faults.CONTROL_CHARACTER: "has a control character",
+            faults.LOW_VALUES: "ends in zero bytes; a fixed source's option `low_values: blank` drops them",
             faults.OUTSIDE_ENCODING: f"has a character that {self.page.name} lacks",
             faults.TOO_LARGE: f"is too large for {spelling}",
             faults.TOO_PRECISE: f"has more decimals than {spelling}",

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from migrate.codec import faults, kernels
-from migrate.codec.arrays import Bytes, Indexes
+from migrate.codec.arrays import Bytes, Indexes, is_true
 from migrate.codec.jit import readonly
 from migrate.core.errors import MigrateError
 from migrate.layout import code_pages
@@ -48,6 +48,8 @@ def write_text(values: pa.Array, field: Field, page: CodePage, out: Bytes) -> By
         lengths,
         found,
     )
+    if found.any():
+        found[(found != 0) & is_true(pc.ends_with(values, "\0"))] = faults.LOW_VALUES
     if varying:
         _write_prefix(lengths, field, out)
     if field.required or field.empty:

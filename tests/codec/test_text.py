@@ -84,6 +84,11 @@ def test_bytes_round_trip(values):
     assert read(field("bytes(5)"), padded) == padded
 
 
+def test_text_that_ends_in_zero_bytes_is_told_of_low_values():
+    short, long, inside = write(field("char(3)"), ["a\0", "a\0\0\0\0", "a\0b"])
+    assert "`low_values: blank`" in short and long == short and inside == "has a control character"
+
+
 def test_reasons():
     assert write(field("char(3)", required=True), ["a\tb", "€", "abcd", " ", None, "abc   "], "latin-1") == [
         "has a control character",

@@ -39,7 +39,9 @@ def test_all_256_bytes_agree_with_jtopen(jtopen, ccsid):
     written = write(field("char(1)"), characters, str(ccsid))
     for character, ours, theirs in zip(characters, written, bytes_back, strict=True):
         is_control = character < " " or "\x7f" <= character < "\xa0"
-        if is_control:
+        if character == "\0":
+            assert ours.startswith("ends in zero bytes")
+        elif is_control:
             assert ours == "has a control character"
         else:  # Arabic has a byte for each shape of a letter
             assert characters[ours[0]] == character if ccsid == 420 else ours == bytes([theirs])
