@@ -12,7 +12,7 @@ from migrate.engine.judging import line_bytes
 from migrate.engine.layouter import Layouter
 from migrate.engine.outcomes import Placed
 from migrate.engine.placing import combine, count_empty, tail_of, unfit, write_at
-from migrate.rules.nodes import Carried, Counted, Node, Numbering, Total
+from migrate.rules.nodes import Carried, Counted, Numbering, Total, behind
 from migrate.rules.program import Record, Rule
 from migrate.rules.runtime.columns import nulls
 from migrate.rules.runtime.evaluation import Evaluation
@@ -122,12 +122,7 @@ class Framing:
 
 def waits(rule: Rule) -> bool:
     """Whether a header's or trailer's rule needs the whole file to have been written."""
-    seen: set[Node] = set()
-    waiting = [*filter(None, [rule.value]), *(site.node for site in rule.sites)]
-    while waiting:
-        if (node := waiting.pop()) not in seen:
-            if isinstance(node, Carried | Total) or (isinstance(node, Numbering) and node.counted is Counted.BLOCKS):
-                return True
-            seen.add(node)
-            waiting += node.prerequisites
-    return False
+    return any(
+        isinstance(node, Carried | Total) or (isinstance(node, Numbering) and node.counted is Counted.BLOCKS)
+        for node in behind(rule.nodes, lambda node: node.prerequisites)
+    )

@@ -5,6 +5,7 @@ a level. DuckDB evaluates the `Sql` nodes; the shape of the data is worked out w
 is ever joined or sorted.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
@@ -73,6 +74,18 @@ class Node:
     @property
     def prerequisites(self) -> tuple["Node", ...]:
         return self.inputs if self.guard is None else (*self.inputs, self.guard)
+
+
+def behind(nodes: Iterable[Node], step: Callable[[Node], Iterable[Node]] = lambda node: node.inputs) -> list[Node]:
+    """The nodes and all that `step` leads to from them, each once, the nearest first."""
+    reached = list(dict.fromkeys(nodes))
+    seen = set(reached)
+    for node in reached:
+        for each in step(node):
+            if each not in seen:
+                seen.add(each)
+                reached.append(each)
+    return reached
 
 
 @dataclass(eq=False, kw_only=True, repr=False)

@@ -10,7 +10,7 @@ from migrate.codec.encode import FieldEncoder
 from migrate.core.errors import Place
 from migrate.layout.columns import Schema
 from migrate.layout.records import Layout, Protocol
-from migrate.rules.nodes import Carried, KeptLevel, Level, Node, Site, SourceLevel, Sql, Stored
+from migrate.rules.nodes import Carried, KeptLevel, Level, Node, Site, SourceLevel, Sql, Stored, behind
 
 # One `each` may stand between a child source and the source above it. Its items are told apart by this many bits.
 ITEM_BITS = 20
@@ -35,8 +35,13 @@ class Rule:
     shapes: Level | None = None  # the level whose rows a `where` or an `each` decides
 
     @property
+    def nodes(self) -> list[Node]:
+        """Its value, and those at which it can fail."""
+        return [*filter(None, [self.value]), *(site.node for site in self.sites)]
+
+    @property
     def late(self) -> bool:
-        return (self.value is not None and self.value.late) or any(site.node.late for site in self.sites)
+        return any(node.late for node in self.nodes)
 
 
 @dataclass(eq=False, repr=False)
@@ -205,13 +210,11 @@ class Program:
 
     def needed_for(self, wanted: Iterable[Node]) -> set[Node]:
         """The nodes, with all that must be evaluated for them."""
-        needed, waiting = set(), list(wanted)
-        while waiting:
-            if (node := waiting.pop()) not in needed:
-                needed.add(node)
-                waiting += node.prerequisites
-                waiting += self.queries[node].inputs if isinstance(node, Sql) else []
-        return needed
+
+        def needs(node: Node) -> list[Node]:
+            return [*node.prerequisites, *(self.queries[node].inputs if isinstance(node, Sql) else ())]
+
+        return set(behind(wanted, needs))
 
     @property
     def source_entries(self) -> list[Entry]:

@@ -30,7 +30,9 @@ def survey(jobs: Mapping[str, Job]) -> list[MappingCheck]:
         unwritten = list(dict.fromkeys(layout.name for layout in layouts if layout.place not in written))
         accounted = dict.fromkeys(entry.rows.source for entry in program.source_entries)
         keyless = [name for name in accounted if not program.schemas[name].key]
-        found.append(MappingCheck(job.path, fields, column_uses(job), named, unwritten, keyless, job.only_queried, step))
+        found.append(
+            MappingCheck(job.path, fields, column_uses(job), named, unwritten, keyless, job.only_queried, step)
+        )
     return found
 
 

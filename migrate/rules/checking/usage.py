@@ -7,25 +7,12 @@ from migrate.layout.columns import Column
 from migrate.rules.checking.result import ColumnUse
 from migrate.rules.cross_reference import CrossReference
 from migrate.rules.job import Job
-from migrate.rules.nodes import Applied, Carried, Fetch, Item, ListLevel, Node, SeriesLevel, SourceLevel, Stored
+from migrate.rules.nodes import Applied, Carried, Fetch, Item, ListLevel, Node, SeriesLevel, SourceLevel, Stored, behind
 from migrate.rules.program import Rule
 from migrate.rules.query_sources import QuerySource
 from migrate.rules.types import Family, of_column
 
 Name = tuple[str, str]  # a source, and one of its columns
-
-
-def _columns_behind(*nodes: Node) -> list[Name]:
-    """The columns that the values are made from, through lets, lookups, lists and totals."""
-    reached = list(dict.fromkeys(nodes))
-    seen = set(reached)
-    for node in reached:
-        for needed in _made_from(node):
-            if needed not in seen:
-                seen.add(needed)
-                reached.append(needed)
-    stored = [(node.level, node.column) for node in reached if isinstance(node, Stored)]
-    return [(level.source, column) for level, column in stored if column and isinstance(level, SourceLevel)]
 
 
 def _made_from(node: Node) -> Iterator[Node]:
@@ -45,7 +32,10 @@ def columns_of(rule: Rule) -> tuple[str, ...]:
 
 
 def _read_by(rule: Rule) -> list[Name]:
-    return list(dict.fromkeys(_columns_behind(*filter(None, [rule.value]), *(site.node for site in rule.sites))))
+    """The columns that the rule is made from, through lets, lookups, lists and totals."""
+    stored = [(node.level, node.column) for node in behind(rule.nodes, _made_from) if isinstance(node, Stored)]
+    names = [(level.source, column) for level, column in stored if column and isinstance(level, SourceLevel)]
+    return list(dict.fromkeys(names))
 
 
 def column_uses(job: Job) -> list[ColumnUse]:

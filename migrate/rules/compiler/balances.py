@@ -9,7 +9,7 @@ from migrate.core.located_yaml import Text
 from migrate.rules.compiler.names import meanings_in
 from migrate.rules.compiler.totals import is_total, total_of_rows
 from migrate.rules.mapping import BalanceSpec
-from migrate.rules.nodes import Level, Node, SourceLevel, Total
+from migrate.rules.nodes import Level, Node, SourceLevel, Total, behind
 from migrate.rules.program import Balance, Rule
 from migrate.rules.sql.dialect import quote
 from migrate.rules.sql.values import call
@@ -103,10 +103,4 @@ def _owner(scope: "Scope", tree: exp.Expr) -> "Scope":
 
 
 def _behind(rule: Rule) -> list[Node]:
-    reached = dict.fromkeys(filter(None, [rule.value]))
-    waiting = list(reached)
-    while waiting:
-        fresh = [node for node in waiting.pop().inputs if node not in reached]
-        reached |= dict.fromkeys(fresh)
-        waiting += fresh
-    return list(reached)
+    return behind(filter(None, [rule.value]))

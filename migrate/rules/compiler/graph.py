@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from migrate.layout.columns import Column
 from migrate.rules.database import connect_for_types
-from migrate.rules.nodes import Node, SourceLevel, Sql, Stored
+from migrate.rules.nodes import Node, SourceLevel, Sql, Stored, behind
 from migrate.rules.sql.dialect import render
 from migrate.rules.sql.values import Value, call
 from migrate.rules.types import NULL, of_column
@@ -48,11 +48,7 @@ class Graph:
 
     def constant_steps(self, wanted: list[Node]) -> list[Sql]:
         """The constants and those that they are made from, in order."""
-        needed, waiting = set(), list(wanted)
-        while waiting:
-            if (node := waiting.pop()) not in needed:
-                needed.add(node)
-                waiting += node.prerequisites
+        needed = set(behind(wanted, lambda node: node.prerequisites))
         return [node for node in self.nodes.values() if node in needed and isinstance(node, Sql)]
 
     def read_by(self, tree: exp.Expr) -> tuple[Node, ...]:
@@ -73,10 +69,4 @@ def value_of(node: Node) -> Value:
 
 def sources_of(node: Node) -> list[Stored]:
     """The source columns that a value is made from."""
-    seen, waiting = {node: None}, [node]
-    while waiting:
-        for needed in waiting.pop().inputs:
-            if needed not in seen:
-                seen[needed] = None
-                waiting.append(needed)
-    return [each for each in seen if isinstance(each, Stored) and each.column]
+    return [each for each in behind([node]) if isinstance(each, Stored) and each.column]

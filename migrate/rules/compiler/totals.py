@@ -135,7 +135,7 @@ def _total(builder: "RuleBuilder", level: Level, of: Type, addends: dict["Scope"
     # A row that is rejected on its own counts for nothing, so all of its rules must be evaluated first.
     alone = {s: None for writer in addends for s in writer.chain() if s.isolated and s not in enclosing.chain()}
     rules = [rule for scope in alone for rule in scope.all_rules() if not rule.late]
-    before = [node for rule in rules for node in (rule.value, *(site.node for site in rule.sites)) if node]
+    before = [node for rule in rules for node in rule.nodes]
     counted = [
         Addend(each.level, each.value, each.filter, each.unit if any(s in alone for s in writer.chain()) else None)
         for writer, each in addends.items()
