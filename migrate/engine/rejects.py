@@ -86,7 +86,7 @@ class Rejects:
         ]
         reason = f"is an orphan: no {entry.parent.holder.source} row has this {', '.join(entry.match.values())}"
         faults = damage + Faults.alike(np.arange(len(values)), values, reason)
-        self.add(faults, entry.level, entry.record.layout.name if entry.record else "", ", ".join(entry.match))
+        self.add(faults, entry.level, name=", ".join(entry.match))  # columns of the source, and of no record
 
     def add_along(self, level: SourceLevel, rejected: Indexes) -> None:
         """For those of the rejected rows that no cause names."""

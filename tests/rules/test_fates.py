@@ -107,6 +107,7 @@ def test_children_share_their_parents_fate_and_orphans_are_rejected(job):
         "A 3 not three 3: fails the check: not three",
         "B 91 OF 9: is an orphan: no A row has this ID",
     ]
+    assert job.rejects()[-1]["record"] == ""  # its field is a source's column
     assert [(line["key"], line["entity"]) for line in job.rejects("along")] == [("31", "3")]
 
 
