@@ -1,7 +1,7 @@
 """Pydantic models of YAML files, whose mistakes are reported together and by line."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -40,6 +40,8 @@ class Spec(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=False)
     _place: Place = PrivateAttr(default=NOWHERE)
+    # What people write for a key, where spelling would not lead to it. A known key is never looked up here.
+    other_words: ClassVar[Mapping[str, str]] = {}
 
     @property
     def place(self) -> Place:
@@ -52,7 +54,8 @@ class Spec(BaseModel):
         if isinstance(data, dict) and isinstance(info.context, Mistakes):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in data.keys() - known:
-                info.context.add(f"unknown key {key}. {nearest(key, known)}", getattr(key, "place", place))
+                meant = word if (word := cls.other_words.get(key.lower())) in known else key
+                info.context.add(f"unknown key {key}. {nearest(meant, known)}", getattr(key, "place", place))
             data = {key: value for key, value in data.items() if key in known}
         spec = handler(data)
         if place is not None:

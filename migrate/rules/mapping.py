@@ -69,6 +69,12 @@ def reject_limit(given: Any) -> RejectLimit:
     return RejectLimit(Decimal(found[1] or found[2]), percent=bool(found[2]))
 
 
+def _match(given: Any) -> Any:
+    if not isinstance(given, dict):
+        raise ValueError("should pair each of the child's columns with the parent's, as in match: {HOLDER: ID}")
+    return given
+
+
 def _empty_as(empty: Any) -> BeforeValidator:
     """A key with nothing after it, as when all its lines are commented out."""
     return BeforeValidator(lambda given: empty if given == "" else given)
@@ -140,6 +146,16 @@ class BalanceSpec(Spec):
 class ScopeSpec(Spec):
     """What a mapping's top level and its entries have in common."""
 
+    other_words = {
+        **dict.fromkeys(["filter", "if", "when", "condition"], "where"),
+        **dict.fromkeys(["sort", "sort_by", "order_by"], "order"),
+        **dict.fromkeys(["on", "join"], "match"),
+        **dict.fromkeys(["for_each", "foreach", "repeat"], "each"),
+        "source": "from",
+        "children": "records",
+        "group_by": "group",
+    }
+
     where: Located | None = None
     order: OneOrMore = []
     let: Rules = {}
@@ -152,7 +168,7 @@ class EntrySpec(ScopeSpec):
     record: Located | None = None
     to: Located | None = None
     source: Located | None = Field(None, alias="from")
-    match: dict[Located, Located] = {}
+    match: Annotated[dict[Located, Located], BeforeValidator(_match)] = {}
     shared: bool = False
     reject: Literal["entity", "row"] = "entity"
     each: Located | None = None

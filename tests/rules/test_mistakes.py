@@ -37,6 +37,10 @@ AMOUNT = "round(MORE, 2)"
 
 MISTAKES = [
     ("V: NAME", "V: NAEM", 16, "P.V: unknown name NAEM. Did you mean NAME?"),
+    ("where: ID > 0", "filter: ID > 0", 9, "unknown key filter. Did you mean where?"),
+    ("order: [NO]", "Sort: [NO]", 20, "unknown key Sort. Did you mean order?"),
+    ("match: {OF: ID}", "match: OF = ID", 19, "as in match: {HOLDER: ID}"),
+    ("match: {OF: ID}", "match: [OF, ID]", 19, "as in match: {HOLDER: ID}"),
     ("V: NAME", "V: AS400", 16, "For constant text, write {value: AS400}"),
     ("V: NAME", "V: 'F'", 16, "Write {value: 'F'}"),
     ("V: NAME", 'V: "01"', 16, "Write {value: '01'}"),
