@@ -18,7 +18,7 @@ from migrate.layout.yaml_writer import layout_yaml, protocol_yaml
 from migrate.sources.environment import expand
 from migrate.sources.inspection import drafts
 from migrate.sources.inspection.measure import measure
-from migrate.sources.inspection.members import cobol_options, inspect_members
+from migrate.sources.inspection.members import inspect_members, record_formats
 from migrate.sources.inspection.output import Output
 from migrate.sources.inspection.result import Inspection
 from migrate.sources.inspection.sheets import chosen_sheets, inspect_specification
@@ -36,21 +36,20 @@ def inspect(
     out: str | Path,
     mapping: str | Path | None = None,
     specification: bool | None = None,
-    compiler: str | None = None,
     when: str | Sequence[str] = (),
     **options: Any,
 ) -> Inspection:
     """Write `out/NAME.yaml` for each table that `source` has or describes.
 
     A specification sheet gives a protocol instead, and a protocol gives a copybook. `mapping` also drafts a mapping and
-    its protocol. `compiler` and `when` apply to copybooks, and `options` are the source options.
+    its protocol. `when` applies to copybooks, and `options` are the source options.
     """
     if not isinstance(source, str | Path):
         raise UsageError("inspect takes a path or a connection string. Save a frame as Parquet first.")
     names, parsed = _listed(tables), argument_options(source, **options)
     path = Path(parsed.layout or parsed.file or "")
-    cobol = cobol_options(compiler, _listed(when))
-    if (compiler or when) and (parsed.connection or not (path.is_dir() or language_of(path) is Language.COBOL)):
+    formats = record_formats(_listed(when))
+    if (parsed.compiler or when) and (parsed.connection or not (path.is_dir() or language_of(path) is Language.COBOL)):
         raise UsageError("`compiler` and `when` apply to copybooks. Leave them out.")
     locate: _Locate
     if parsed.connection:
@@ -59,7 +58,7 @@ def inspect(
     elif path.suffix.lower() in YAML_SUFFIXES and isinstance(protocol := load_description(path), Protocol):
         return _save_protocol(Inspection(protocol=protocol), Path(out), path, ".cpy", mapping)
     elif parsed.layout or path.is_dir() or path.suffix.lower() in YAML_SUFFIXES or language_of(path):
-        found = inspect_members(path, names, parsed, cobol)
+        found = inspect_members(path, names, parsed, formats)
         locate = lambda layout, saved: drafts.member_origin(layout, saved, parsed, found.notes)  # noqa: E731
     else:
         sheets = chosen_sheets(path, names, parsed)

@@ -21,10 +21,6 @@ def inspect(
     specification: Annotated[
         bool | None, typer.Option(help="Whether a sheet specifies a load file, where its header does not tell.")
     ] = None,
-    compiler: Annotated[
-        str | None,
-        typer.Option(metavar="mainframe|ibm-i", help="COMP is binary, or on IBM i packed.", rich_help_panel=_COPYBOOKS),
-    ] = None,
     when: Annotated[
         list[str] | None,
         typer.Option(
@@ -48,7 +44,6 @@ def inspect(
         out=out,
         mapping=mapping,
         specification=specification,
-        compiler=compiler,
         when=when or (),
         **options,
     )

@@ -34,6 +34,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "low_values": (_ONE, "blank|keep", "Whether zero bytes that end a text are dropped, as blanks are."),
         "occurs": (_ONE, "full|compact", "Whether items past an OCCURS DEPENDING ON count take room."),
         "floats": (_ONE, "ieee|hex", "How floats are stored: hex on z/OS."),
+        "compiler": (_ONE, "mainframe|ibm-i", "Whether a copybook's COMP is binary, or packed as on IBM i."),
     },
     "Delimited files and workbooks": {
         "separator": (_ONE, "CHARACTER", "What stands between cells, such as ';' or tab."),

@@ -3,6 +3,9 @@
 import re
 from enum import StrEnum
 from pathlib import Path
+from typing import Literal
+
+Compiler = Literal["mainframe", "ibm-i"]  # of COBOL: COMP is binary on the one, and packed on the other
 
 _SAMPLE_BYTES = 2**16
 

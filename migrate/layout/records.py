@@ -1,8 +1,8 @@
 """Layouts, which describe a source's records, and protocols, which describe a load file's."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 from migrate.core.errors import Place
 from migrate.layout.columns import Schema
@@ -43,6 +43,10 @@ class Layout:
     def named(self, name: str) -> Field:
         """For a name that is known to be right."""
         return self._by_name[name.upper()]
+
+    def with_floats(self, format: Literal["ieee", "hex"]) -> Self:
+        fields = (replace(field, format=format) if field.kind is Kind.FLOAT else field for field in self.fields)
+        return replace(self, fields=tuple(fields))
 
     @cached_property
     def _by_name(self) -> dict[str, Field]:

@@ -3,12 +3,14 @@
 import codecs
 import csv
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from migrate.core.errors import MigrateError, Place
 from migrate.layout.languages import language_of
 from migrate.layout.load import load_description
-from migrate.layout.records import Layout
+from migrate.layout.records import Layout, Protocol
 from migrate.layout.text_files import looks_ebcdic
 from migrate.sources.options import SourceOptions
 
@@ -24,7 +26,8 @@ _BY_SUFFIX = {
 _PACKED = {b"\x1f\x8b\x08": "gzip", b"7z\xbc\xaf": "7-Zip", b"\x28\xb5\x2f\xfd": "Zstandard", b"\xfd7zXZ": "xz"}
 
 
-def file_type_of(path: Path, options: SourceOptions, folder: Path = Path()) -> str:
+def file_type_of(path: Path, options: SourceOptions, folder: Path = Path(), *, layout: Layout | None = None) -> str:
+    """`layout` stands for the option of that name, where it is in no file yet."""
     try:
         if not path.is_file() and path.exists():
             raise MigrateError("is not a regular file. Name one file; save a pipe's output first.", Place(path))
@@ -51,7 +54,7 @@ def file_type_of(path: Path, options: SourceOptions, folder: Path = Path()) -> s
         return "fixed"
     if options.separator or options.header is not None:
         return "csv"
-    if not options.layout:
+    if not (layout or options.layout):
         if (language := language_of(path)) and not looks_ebcdic(start):
             raise MigrateError(
                 f"is {language} source, which holds no rows. Name the data file, and give this one as its `layout`."
@@ -59,7 +62,8 @@ def file_type_of(path: Path, options: SourceOptions, folder: Path = Path()) -> s
                 Place(path),
             )
         return "csv"
-    return "csv" if _is_delimited(path, start, options, folder / options.layout) else "fixed"
+    describe = partial(load_description, folder / str(options.layout), options.compiler)
+    return "csv" if _is_delimited(path, start, lambda: layout or describe()) else "fixed"
 
 
 def looks_binary(start: str) -> bool:
@@ -67,7 +71,7 @@ def looks_binary(start: str) -> bool:
     return len(re.findall(r"[\0-\x08]", start)) > 2 + len(start) // 100
 
 
-def _is_delimited(path: Path, start: bytes, options: SourceOptions, layout_path: Path) -> bool:
+def _is_delimited(path: Path, start: bytes, describe: Callable[[], Layout | Protocol]) -> bool:
     """CPYTOIMPF output is often named .txt, and would pass for fixed-width lines that lost their trailing blanks."""
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = start.decode("utf-16", "replace")
@@ -78,7 +82,7 @@ def _is_delimited(path: Path, start: bytes, options: SourceOptions, layout_path:
     separators = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) > len(lines)]
     if not separators or looks_binary(text):
         return False
-    layout = load_description(layout_path)
+    layout = describe()
     if not isinstance(layout, Layout) or len(layout.schema.columns) < 2:
         return False
     names = {name.upper() for name in layout.schema.names}

@@ -34,6 +34,7 @@ class FixedSource(Source):
         self.layout, self.types, self.wanted = describe(name, layout_path, options)
         self.schema, self.declared_fields = self.layout.schema, self.layout.fields
         self.decoder = RecordDecoder(self.layout, options.blank_numbers, options.low_values)
+        self.compiler = options.compiler
         self.page, self.stamp = code_page(str(self.layout.encoding)), stamp_of(path)
         counted, occurs = bool(self.layout.most_items), self.layout.occurs
         self.framing = find_framing(path, self.types, self.page, options, compact=counted and occurs == "compact")
@@ -58,6 +59,7 @@ class FixedSource(Source):
 
     def facts(self) -> dict[str, Any]:
         facts = {"encoding": self.page.name, "record_format": self.framing.format, "record_length": self.layout.length}
+        facts |= {"compiler": self.compiler} if self.compiler else {}
         return facts | ({"occurs": "compact" if self.compact else "full"} if self.layout.most_items else {})
 
     def _is_plain(self) -> bool:

@@ -11,7 +11,7 @@ from migrate.core.spec import validate
 from migrate.layout.columns import Schema
 from migrate.sources.environment import expand
 from migrate.sources.file_types import file_type_of
-from migrate.sources.options import SourceOptions
+from migrate.sources.options import SourceOptions, as_written
 from migrate.sources.origin import open_saved, origin_of
 from migrate.sources.source import Source
 
@@ -26,7 +26,7 @@ _CONNECTING = {"connection", "jar", "driver", "user", "password", "retries"}
 _RECORDS = {"record", "record_format", "skip_start", "skip_end", "blank_numbers", "low_values", "occurs", "floats"}
 # What each kind of source is called, and the options that it takes.
 _KINDS = {
-    "fixed": ("a fixed file", _FILE | _TEXT | _RECORDS | {"layout"}),
+    "fixed": ("a fixed file", _FILE | _TEXT | _RECORDS | {"layout", "compiler"}),
     "csv": ("a delimited file", _FILE | _TEXT | _CELLS | {"layout", "separator", "quote", "escape"}),
     "excel": ("a workbook", _FILE | _CELLS | {"layout", "sheet"}),
     "parquet": ("a Parquet file", _FILE),
@@ -75,7 +75,7 @@ def open_argument(source: Any, **options: Any) -> Source:
 
 
 def argument_options(source: Any, **options: Any) -> SourceOptions:
-    given = {name: _as_written(value) for name, value in options.items() if value is not None and value != []}
+    given = {name: as_written(value) for name, value in options.items() if value is not None and value != []}
     if isinstance(source, str) and _UNPREFIXED.search(source) and not source.lower().startswith(_CONNECTION_PREFIXES):
         # It is not shown, since it may hold a password.
         raise UsageError("SOURCE looks like a connection, but does not start with jdbc: or odbc:. Add that.")
@@ -93,23 +93,15 @@ def is_connection(source: Any) -> bool:
     return all(hasattr(type(source), name) for name in ("cursor", "commit"))
 
 
-def _as_written(value: Any) -> Any:
-    """A Python value as YAML would give it."""
-    if isinstance(value, list | tuple):
-        return [_as_written(item) for item in value]
-    if isinstance(value, dict):
-        return {name: _as_written(item) for name, item in value.items()}
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
 def _open_file(name: str, options: SourceOptions, folder: Path) -> Source:
     path = folder / str(options.file)
     file_type = file_type_of(path, options, folder)
     _check_options(file_type, options)
     if file_type == "fixed":
+        from migrate.sources.compilers import with_compiler
         from migrate.sources.fixed import open_fixed
 
-        return open_fixed(name, options, folder)
+        return open_fixed(name, with_compiler(name, options, folder), folder)
     if file_type == "parquet":
         from migrate.sources.parquet import ParquetSource
 
@@ -145,9 +137,9 @@ def _check_options(kind: str, options: SourceOptions) -> None:
 
 
 def keyed(source: Source, name: str, options: SourceOptions) -> Source:
-    schema, mistakes = source.schema, Mistakes()
-    key = schema.key if options.key is None else _columns("key", options.key, schema, name, mistakes)
-    ignored = _columns("ignore", options.ignore or [], schema, name, mistakes)
+    schema, mistakes = replace(source.schema, name=name), Mistakes()
+    key = schema.key if options.key is None else columns_named("key", options.key, schema, mistakes)
+    ignored = columns_named("ignore", options.ignore or [], schema, mistakes)
     if options.unique and not key and not options.key:
         mistakes.add(f"source {name} has no key to be unique. Give its `key`.", options.place)
     if mistakes.found:
@@ -155,15 +147,16 @@ def keyed(source: Source, name: str, options: SourceOptions) -> Source:
         mistakes.raise_any()
     unique = options.unique if options.unique is not None else options.key is not None or schema.unique
     source.own_key, source.ignored = (schema.key, schema.unique), ignored
-    source.schema = replace(schema, name=name, key=key, unique=unique and bool(key))
+    source.schema = replace(schema, key=key, unique=unique and bool(key))
     return source
 
 
-def _columns(option: str, names: list[Text], schema: Schema, source: str, mistakes: Mistakes) -> tuple[str, ...]:
+def columns_named(option: str, names: list[Text], schema: Schema, mistakes: Mistakes) -> tuple[str, ...]:
+    """As the columns spell themselves."""
     found: list[str] = []
     for name in names:
         if (column := schema.find(name)) is None:
-            mistakes.add(f"`{option}`: {source} has no column {name}. {nearest(name, schema.names)}", name.place)
+            mistakes.add(f"`{option}`: {schema.name} has no column {name}. {nearest(name, schema.names)}", name.place)
         elif column.name in found:
             mistakes.add(f"`{option}` names {column.name} twice. Keep one.", name.place)
         else:

@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PlainValidator
 
+from migrate.core.located_yaml import Text
 from migrate.core.spec import Located, OneOrMore, Spec
+from migrate.layout.languages import Compiler
 
 
 def _header(value: Any) -> int | bool:
@@ -39,6 +41,7 @@ class SourceOptions(Spec):
     low_values: Literal["blank", "keep"] | None = None
     occurs: Literal["full", "compact"] | None = None
     floats: Literal["ieee", "hex"] | None = None
+    compiler: Compiler | None = None
 
     # Delimited files and workbooks
     separator: Located | None = None
@@ -63,3 +66,14 @@ class SourceOptions(Spec):
     split: Literal["rrn", "key", "none"] | None = None
     range_rows: Annotated[int, Field(ge=1)] | None = None
     retries: Annotated[int, Field(ge=0)] | None = None
+
+    @property
+    def stated_encoding(self) -> Text | None:
+        return self.ccsid or self.encoding
+
+
+def as_written(value: Any) -> Any:
+    """An option's value as YAML would give it: plain text, or a list of that."""
+    if isinstance(value, list | tuple):
+        return [as_written(item) for item in value]
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -217,3 +217,22 @@ def test_a_draft_keeps_a_name_that_is_a_keyword(orders, tmp_path, name):
     found = migrate.inspect(member, ccsid=1140, out=tmp_path / "out", mapping=tmp_path / "draft.yaml")
     assert run_draft(found, tmp_path)[0]["DESC"] == "ç€ß"
     assert (tmp_path / "run" / f"{name.lower()}.txt").exists()
+
+
+def test_a_key_may_be_given_by_its_alias(tmp_path):
+    (tmp_path / "A.pf").write_text("\n".join([record(), dds("CUST", 3, keywords="ALIAS(CUSTOMER)")]))
+    assert migrate.inspect(tmp_path / "A.pf", out=tmp_path, key="customer").layouts[0].key == ("CUST",)
+
+
+def test_a_draft_for_an_export_whose_suffix_does_not_tell(tmp_path):
+    (tmp_path / "A.pf").write_text("\n".join([record(), dds("ID", 3, "S", 0), dds("NAME", 5)]))
+    (tmp_path / "a.txt").write_text('7,"Ann"\n')
+    found = migrate.inspect(tmp_path / "a.txt", layout=tmp_path / "A.pf", out=tmp_path, mapping=tmp_path / "m.yaml")
+    assert run_draft(found, tmp_path) == [{"ID": "7", "NAME": "Ann"}]
+
+
+def test_a_draft_from_an_ibm_i_copybook(tmp_path):
+    (tmp_path / "book.cpy").write_text(cobol("01 R.\n05 N PIC S9(3) COMP."))
+    (tmp_path / "book.dat").write_bytes(b"\x00\x5f")
+    found = migrate.inspect(tmp_path / "book.cpy", out=tmp_path, mapping=tmp_path / "m.yaml", compiler="ibm-i")
+    assert run_draft(found, tmp_path) == [{"N": "5"}]

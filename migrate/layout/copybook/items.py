@@ -58,6 +58,11 @@ class Item:
         """Itself, then its groups from the inside out."""
         return [self, *(self.parent.lineage if self.parent else [])]
 
+    @property
+    def dimensions(self) -> int:
+        """How many subscripts it takes."""
+        return sum(bool(group.occurs) for group in self.lineage)
+
 
 def read_records(path: Path) -> list[Item]:
     """The 01 levels. Entries that stand under none make one record."""
@@ -83,6 +88,11 @@ def read_records(path: Path) -> list[Item]:
     if not records:
         raise MigrateError("has no entries. A copybook has lines such as `05 NAME PIC X(20).`", Place(path))
     return records
+
+
+def first_comp(items: list[Item]) -> Item | None:
+    """The first whose usage is COMP alone, which compilers store differently."""
+    return next(filter(None, (item if item.usage == "COMP" else first_comp(item.children) for item in items)), None)
 
 
 def _refuse_programs(sentence: list[Word]) -> None:

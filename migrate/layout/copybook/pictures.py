@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import replace
-from enum import StrEnum
 
 from migrate.core.errors import MigrateError
 from migrate.layout.copybook.items import Item
 from migrate.layout.fields import MAX_EXACT_DIGITS, Field, Kind
+from migrate.layout.languages import Compiler
 from migrate.layout.records import MAX_RECORD_BYTES
 from migrate.layout.types import MAX_DIGITS
 
@@ -17,13 +17,6 @@ _PLAIN_NUMBER = re.compile("S?(9*V?9*|V?P+9+|9+P+V?)")
 _EDITED_NUMBER = re.compile("[9Z*+$,.V-]+(CR|DB)?")
 
 
-class Compiler(StrEnum):
-    """COMP is binary on a mainframe, and packed on IBM i."""
-
-    MAINFRAME = "mainframe"
-    IBM_I = "ibm-i"
-
-
 def elementary_field(item: Item, compiler: Compiler) -> Field:
     if item.usage in ("COMP-1", "COMP-2", "INDEX"):
         if item.picture:
@@ -31,7 +24,7 @@ def elementary_field(item: Item, compiler: Compiler) -> Field:
         if item.usage == "INDEX":
             return Field(item.name, Kind.BINARY, 9)
         size = 4 if item.usage == "COMP-1" else 8
-        return Field(item.name, Kind.FLOAT, size, format="ieee" if compiler is Compiler.IBM_I else "unknown")
+        return Field(item.name, Kind.FLOAT, size, format="ieee" if compiler == "ibm-i" else "unknown")
     if not item.picture:
         raise MigrateError("has neither a picture nor items under it. Add a PIC clause.")
     symbols = _symbols(item.picture)
@@ -77,7 +70,7 @@ def _number(item: Item, picture: str, compiler: Compiler) -> Field:
     scale = len(positions) if positions.startswith("P") else len(picture.partition("V")[2]) - picture.count("P")
     usage = item.usage
     if usage == "COMP":
-        usage = "PACKED-DECIMAL" if compiler is Compiler.IBM_I else "BINARY"
+        usage = "PACKED-DECIMAL" if compiler == "ibm-i" else "BINARY"
     most = MAX_EXACT_DIGITS if usage == "BINARY" else MAX_DIGITS
     if digits + picture.count("P") > most:
         raise MigrateError(f"PIC {item.picture} has more than {most} digits. Describe it as PIC X(n).")

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from migrate.core.errors import MigrateError
 from migrate.layout.copybook.items import Item
-from migrate.layout.copybook.pictures import Compiler, elementary_field
+from migrate.layout.copybook.pictures import elementary_field
 from migrate.layout.fields import NUMBER_KINDS, TEMPORAL_KINDS, VARYING_KINDS, Field, Kind
 from migrate.layout.options import option_problems
 from migrate.layout.specification.rows import Row, words
@@ -158,7 +158,7 @@ def _with_decimals(field: Field, row: Row) -> Field:
 
 
 def _from_picture(item: Item) -> Field:
-    field = elementary_field(item, Compiler.MAINFRAME)
+    field = elementary_field(item, "mainframe")
     if field.kind is Kind.ZONED and not field.signed:
         return Field("", Kind.DIGITS, field.size, field.scale)
     if field.kind is Kind.EDITED and re.fullmatch(r"\+?[^-+S]+|[^-+S]+\+", item.picture):

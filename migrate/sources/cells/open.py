@@ -32,7 +32,7 @@ def open_sheet(path: Path, file_type: str, options: SourceOptions, expected: lis
     escape = _mark("escape", options.escape, quote)
     if separator and separator in (quote, escape):
         raise MigrateError(f"`separator` is {separator}, and so is `quote` or `escape`. Change one.", options.place)
-    return DelimitedSheet(path, options.ccsid or options.encoding, Dialect(separator, quote, escape))
+    return DelimitedSheet(path, options.stated_encoding, Dialect(separator, quote, escape))
 
 
 def _mark(name: str, stated: Text | None, default: str | None) -> str | None:

@@ -72,7 +72,7 @@ class DatabaseSource(Source):
         return tuple(member for member in members if member in wanted)
 
     def _set_columns(self, layout: Layout | None) -> None:
-        table, ccsid = self._table, self._options.ccsid or self._options.encoding
+        table, ccsid = self._table, self._options.stated_encoding
         if repeated := [name for name, count in Counter(c.name.upper() for c in table.columns).items() if count > 1]:
             raise MigrateError(f"{table} has several columns named {', '.join(repeated)}. Name them apart with AS.")
         if not table.columns:

@@ -11,7 +11,7 @@ from migrate.layout.records import Layout
 from migrate.sources.database.address import HIDDEN, redact
 from migrate.sources.file_types import file_type_of
 from migrate.sources.inspection.members import IN_LAYOUT
-from migrate.sources.options import SourceOptions
+from migrate.sources.options import SourceOptions, as_written
 
 _USUAL_CCSID = "37"
 _DATA_SUFFIXES = (".dat", ".bin", ".ebc", ".del", ".csv")
@@ -36,7 +36,7 @@ def member_origin(layout: Layout, saved: Path, options: SourceOptions, notes: li
     given = {"file": data, "layout": saved} | _given(options, "file", "layout", *IN_LAYOUT)
     if not data.is_file():
         notes.append(Mistake("is where the draft expects the rows. Put them there, or change its `file`.", Place(data)))
-    elif file_type_of(data, options.model_copy(update={"layout": str(saved)})) != "fixed":
+    elif file_type_of(data, options, layout=layout) != "fixed":
         return Origin(given | {name: value for name, value in _given(options).items() if name in ("ccsid", "encoding")})
     if language_of(member) is Language.COBOL:  # whose programs often pad text with LOW-VALUES
         given.setdefault("low_values", "blank")
@@ -69,12 +69,4 @@ def _data_beside(member: Path, name: str) -> Path:
 
 
 def _given(options: SourceOptions, *left_out: str) -> dict[str, Any]:
-    return {name: _plain(value) for name, value in options if value is not None and name not in left_out}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    if isinstance(value, dict):
-        return {_plain(name): _plain(entry) for name, entry in value.items()}
-    return str(value).lower() if isinstance(value, bool) else "".join(str(value))
+    return {name: as_written(value) for name, value in options if value is not None and name not in left_out}

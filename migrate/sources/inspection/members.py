@@ -2,38 +2,29 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
 from migrate.core.errors import MigrateError, Mistake, Mistakes, Place, UsageError, nearest
 from migrate.layout.code_pages import record_code_page
-from migrate.layout.copybook.items import Item, read_records
-from migrate.layout.copybook.pictures import Compiler
-from migrate.layout.copybook.storage import Formats, copybook_name, read_copybook
+from migrate.layout.copybook.items import first_comp, read_records
+from migrate.layout.copybook.reader import Formats, copybook_name, read_copybook
 from migrate.layout.ddl.tables import read_tables
-from migrate.layout.fields import Kind
-from migrate.layout.languages import Language, language_of
+from migrate.layout.languages import Compiler, Language, language_of
 from migrate.layout.load import load_layout
 from migrate.layout.records import Layout
 from migrate.layout.source_text import member_name
 from migrate.sources.inspection.result import Inspection
+from migrate.sources.open import columns_named
 from migrate.sources.options import SourceOptions
 
 # The source options that a layout can say itself.
-IN_LAYOUT = ("ccsid", "encoding", "key", "unique", "floats", "occurs")
+IN_LAYOUT = ("ccsid", "encoding", "key", "unique", "floats", "occurs", "compiler")
 
 
-@dataclass(frozen=True)
-class CobolOptions:
-    compiler: Compiler | None = None
-    formats: Formats = field(default_factory=dict)
-
-
-def cobol_options(compiler: str | None, when: Sequence[str]) -> CobolOptions:
-    if compiler is not None and compiler.lower() not in list(Compiler):
-        raise UsageError(f"the compiler {compiler} is unknown. {nearest(compiler, Compiler)}")
+def record_formats(when: Sequence[str]) -> Formats:
     formats: dict[str, tuple[str, tuple[str, ...]]] = {}
     for condition in when:
         if not (parts := re.fullmatch(r"([^:=]+):([^:=]+)=(.*)", condition)):
@@ -43,10 +34,10 @@ def cobol_options(compiler: str | None, when: Sequence[str]) -> CobolOptions:
         if earlier != chooser:
             raise UsageError(f"`when` has both {earlier} and {chooser} choose {group}. Keep one.")
         formats[group] = chooser, (*values, parts[3])
-    return CobolOptions(Compiler(compiler.lower()) if compiler else None, formats)
+    return formats
 
 
-def inspect_members(path: Path, patterns: Sequence[str], options: SourceOptions, cobol: CobolOptions) -> Inspection:
+def inspect_members(path: Path, patterns: Sequence[str], options: SourceOptions, formats: Formats) -> Inspection:
     """Among `patterns`, the path of another member stands for that member: a shell makes such a list of `*.pf`."""
     found, failures = Inspection(), Mistakes()
     others = [] if path.is_dir() or options.layout else [name for name in patterns if _is_member(Path(name))]
@@ -54,7 +45,7 @@ def inspect_members(path: Path, patterns: Sequence[str], options: SourceOptions,
     readers: list[tuple[str, str, Callable[[], Layout]]] = []
     for member in dict.fromkeys([*_members(path), *map(Path, others)]):
         with failures.collect():
-            readers += _readers(member, cobol, found.notes)
+            readers += _readers(member, partial(_copybook, options.compiler, formats, found.notes))
     names = [name for _, name, _ in readers]
     for pattern in patterns:
         if not any(_matches(pattern, schema, name) for schema, name, _ in readers):
@@ -82,13 +73,13 @@ def _members(path: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() != ".lf" and language_of(file)]
 
 
-def _readers(path: Path, cobol: CobolOptions, notes: list[Mistake]) -> Iterator[tuple[str, str, Callable[[], Layout]]]:
+def _readers(path: Path, copybook: Callable[[Path], Layout]) -> Iterator[tuple[str, str, Callable[[], Layout]]]:
     """The schema and name of each table, and how to read it."""
     language = language_of(path)
     if language is Language.SQL:
         yield from ((table.schema, table.name, table.layout) for table in read_tables(path))
     elif language is Language.COBOL:
-        yield "", copybook_name(path), partial(_copybook, path, cobol, notes)
+        yield "", copybook_name(path), partial(copybook, path)
     else:
         yield "", member_name(path), partial(load_layout, path)
 
@@ -99,34 +90,28 @@ def _matches(pattern: str, schema: str, name: str) -> bool:
     return (in_library and fnmatchcase(name.upper(), table)) or pattern.upper() == schema.upper()
 
 
-def _copybook(path: Path, cobol: CobolOptions, notes: list[Mistake]) -> Layout:
-    layout = read_copybook(path, cobol.compiler or Compiler.MAINFRAME, cobol.formats)
+def _copybook(compiler: Compiler | None, formats: Formats, notes: list[Mistake], path: Path) -> Layout:
+    layout = read_copybook(path, compiler or "mainframe", formats)
     records = read_records(path)
-    if cobol.compiler is None and (item := _first_comp(records)):
+    if compiler is None and (item := first_comp(records)):
         notes.append(
             Mistake("COMP was read as binary, as on a mainframe. For IBM i, give --compiler ibm-i.", item.place)
         )
-    if len(records) > 1 and not cobol.formats:
+    if len(records) > 1 and not formats:
         problem = "each level 01 was read as a format of one record. Say which is where with --when GROUP:FIELD=VALUE."
         notes.append(Mistake(problem, records[1].place))
     return layout
 
 
-def _first_comp(items: list[Item]) -> Item | None:
-    return next(filter(None, (item if item.usage == "COMP" else _first_comp(item.children) for item in items)), None)
-
-
 def _with_options(layout: Layout, options: SourceOptions) -> Layout:
-    if encoding := options.ccsid or options.encoding:
+    if encoding := options.stated_encoding:
         record_code_page(encoding)
         layout = replace(layout, encoding=str(encoding))
     if options.floats:
-        fields = (replace(own, format=options.floats) if own.kind is Kind.FLOAT else own for own in layout.fields)
-        layout = replace(layout, fields=tuple(fields))
+        layout = layout.with_floats(options.floats)
     if options.key:
-        schema = layout.schema
-        if unknown := [name for name in options.key if not schema.find(name)]:
-            raise MigrateError(f"`key`: {layout.name} has no column {unknown[0]}. {nearest(unknown[0], schema.names)}")
-        layout = replace(layout, key=tuple(layout.named(name).name for name in options.key), unique=True)
+        mistakes = Mistakes()
+        layout = replace(layout, key=columns_named("key", options.key, layout.schema, mistakes), unique=True)
+        mistakes.raise_any()
     unique = layout.unique if options.unique is None else options.unique
     return replace(layout, unique=unique or not layout.key, occurs=options.occurs or layout.occurs)

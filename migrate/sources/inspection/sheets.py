@@ -61,7 +61,7 @@ def inspect_specification(path: Path, sheets: list[SourceOptions], *, stated: bo
                 "has no specification's header. Head its columns Record, Field, Start, Length and Type.", Place(path)
             )
         return None
-    encoding = sheets[0].ccsid or sheets[0].encoding
+    encoding = sheets[0].stated_encoding
     protocol, notes = read_specification(found, str(encoding or _SAFEST_ENCODING))
     assumed = (
         f"newline: {protocol.newline}" if encoding else f"encoding: {protocol.encoding} and newline: {protocol.newline}"

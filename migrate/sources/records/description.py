@@ -18,7 +18,7 @@ _WITHOUT_TEXT = {Kind.PACKED, Kind.BINARY, Kind.FLOAT, *BYTES_KINDS}
 
 def describe(name: str, path: Path, options: SourceOptions) -> tuple[Layout, RecordTypes, int]:
     """The layout, the types of record in the file, and which of them is wanted."""
-    described = load_description(path)
+    described = load_description(path, options.compiler)
     encoding = _encoding(name, described, options)
     if isinstance(described, Layout):
         if options.record:
@@ -38,7 +38,7 @@ def describe(name: str, path: Path, options: SourceOptions) -> tuple[Layout, Rec
 
 
 def _encoding(name: str, described: Layout | Protocol, options: SourceOptions) -> str:
-    if given := options.ccsid or options.encoding:
+    if given := options.stated_encoding:
         try:
             record_code_page(given)
         except MigrateError as error:
@@ -73,10 +73,7 @@ def _wanted(name: str, protocol: Protocol, options: SourceOptions) -> int:
 
 def _settled(layout: Layout, options: SourceOptions) -> Layout:
     if options.floats:
-        fields = [
-            replace(field, format=options.floats) if field.kind is Kind.FLOAT else field for field in layout.fields
-        ]
-        layout = replace(layout, fields=tuple(fields))
+        layout = layout.with_floats(options.floats)
     ignored, mistakes = {name.upper() for name in options.ignore or ()}, Mistakes()
     for field in layout.fields:
         if field.name.upper() not in ignored and field.kind is not Kind.FILLER:

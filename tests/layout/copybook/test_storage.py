@@ -6,8 +6,7 @@ import pytest
 
 import migrate
 from migrate import MigrateError
-from migrate.layout.copybook.pictures import Compiler
-from migrate.layout.copybook.storage import read_copybook
+from migrate.layout.copybook.reader import read_copybook
 from tests.support.members import cobol, run_cobol
 
 
@@ -90,7 +89,7 @@ def test_a_float_needs_its_format(decode):
 def test_comp_is_packed_on_ibm_i(read):
     book = "01 R.\n05 A PIC S9(5) COMP.\n05 B PIC S9(5) COMP-4."
     assert [field.spelling for field in read(book).fields] == ["binary(5)", "binary(5)"]
-    assert [field.spelling for field in read(book, compiler=Compiler.IBM_I).fields] == ["packed(5)", "binary(5)"]
+    assert [field.spelling for field in read(book, compiler="ibm-i").fields] == ["packed(5)", "binary(5)"]
 
 
 def test_a_group_passes_on_its_usage_and_sign(read):
