@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -8,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from migrate.rules.functions.catalog import BUILT_IN
-from tests.support.jobs import job  # noqa: F401
+from tests.support.pages import ROOT
 
-MANUAL = (Path(__file__).parents[2] / "docs/cleaning.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs/cleaning.md").read_text(encoding="utf-8")
 NAMES = [
     [cell.strip() for cell in line.split("|")[1:-1]]
     for line in re.search(r"^\| Name .*?\n.*?\n(.*?)\n\n", MANUAL, re.MULTILINE | re.DOTALL)[1].splitlines()
@@ -34,7 +33,7 @@ def call(name, value, *options):
 
 
 @pytest.mark.parametrize("line", NAMES, ids=lambda line: line[0])
-def test_cases_25_and_26_and_the_rest_of_the_manuals_names(line):
+def test_the_manuals_names(line):
     assert [call(name, line[0]) for name in ("title", "given_names", "surname", "proper_case")] == line[1:]
 
 
@@ -153,18 +152,18 @@ PROTOCOL = "encoding: utf-8\nrecords: {R: {NAME: char(30)}}"
 HEADER = "column,term,decision,replacement,match\n"
 
 
-def test_an_option_by_name(job):  # noqa: F811
+def test_an_option_by_name(job):
     mapping = MAPPING.replace("reviewed(NAME, REVIEW)", "transliterate(NAME, keep := 'Ç')")
     assert job.run(mapping, PROTOCOL, T={"ID": [1], "NAME": ["GONÇALVES SÁ"]}, REVIEW=HEADER)
     assert job.lines() == ["GONÇALVES SA"]
 
 
-def test_an_empty_review_changes_nothing(job):  # noqa: F811
+def test_an_empty_review_changes_nothing(job):
     assert job.run(MAPPING, PROTOCOL, T={"ID": [1], "NAME": ["TEST"]}, REVIEW=HEADER)
     assert job.lines() == ["TEST"]
 
 
-def test_decisions_are_applied_and_counted(job):  # noqa: F811
+def test_decisions_are_applied_and_counted(job):
     review = """NAME,SLIVA,Replace,SILVA,
         NAME,SILVA,replace,NEVER TWICE,whole value
         name, NEW, reject,, whole value
@@ -203,7 +202,7 @@ def test_decisions_are_applied_and_counted(job):  # noqa: F811
     }
 
 
-def test_mistakes_in_a_review_stop_the_run(job):  # noqa: F811
+def test_mistakes_in_a_review_stop_the_run(job):
     review = "NAME,A,rejct,,\nNAME,B,keep,,\nNAME,B,reject,,\nNAME,C,,SEA,\nNAME,,keep,,\nNAME,D,keep,,start\n"
     assert not job.run(MAPPING, PROTOCOL, T={"ID": [1], "NAME": ["A"]}, REVIEW=HEADER + review)
     for said in ("Did you mean reject?", "decides otherwise", "but no decision", "but no term", "Write whole value"):

@@ -55,5 +55,6 @@ def _character(character: str, language: str) -> str | None:
         return usual.capitalize() if character.isupper() else usual.lower()
     spelling = anyascii(character)
     category = unicodedata.category(character)
-    lost = not spelling and category[0] != "M" and category != "Cf" and category[0] != "L"
+    # Marks, joiners and silent letters, such as the Arabic alef, are rightly spelt as nothing.
+    lost = not spelling and category[0] not in "LM" and category != "Cf"
     return None if lost or character == "\ufffd" else spelling

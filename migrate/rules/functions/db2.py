@@ -17,7 +17,7 @@ def _pad(name: str, side: str, example: str) -> SqlFunction:
         examples={f"{name}('12', 4, '0')": example},
         sql=f"case when width between length(text) and {MAX_TEXT} and fill <> ''{hides_sign}"
         f" then {name}(text, cast(width as integer), fill) end",
-        fails="text is not null and result is null",
+        fails="text is not null and width is not null and fill is not null and result is null",
         reason=f"is longer than the width that {name} pads to{', or has a sign' if hides_sign else ''}",
     )
 
