@@ -20,7 +20,6 @@ from migrate.engine.plans.steps import Expansion, Step, find_steps
 from migrate.engine.plans.tables import Copy, SharedTables, TableName, tables_written, title_of
 from migrate.rules.cross_reference import CrossReference
 from migrate.rules.job import Inputs, Job, load_job
-from migrate.rules.job import is_plan as is_plan
 from migrate.rules.mapping import SourceSpec
 from migrate.rules.program import Handover, Program
 from migrate.sources.environment import fill
@@ -37,7 +36,7 @@ class _NothingToRead(Exception):
 
 
 def open_plan(path: Path, inputs: Inputs, out: RunFolder, saved: RunFolder | None, resume: bool) -> "Plan":
-    """For a run into `out`, whose targets are checked too. `saved` is the folder that --snapshot names."""
+    """For a run into `out`. `saved` is the folder that --snapshot names."""
     resumed = read_plan(out.path) if resume else None
     earlier = read_plan(saved.path) if saved else resumed
     if saved and earlier is None:
@@ -57,7 +56,7 @@ class Plan:
         self,
         path: Path,
         inputs: Inputs,
-        out: RunFolder | None = None,
+        out: RunFolder,
         saved: RunFolder | None = None,
         resume: bool = False,
         known: Mapping[str, dict[str, Row]] | None = None,
@@ -69,7 +68,7 @@ class Plan:
         self.parameters, self.steps = expansion.parameters | expansion.overrides, expansion.steps
         self.jobs: dict[Step, Job] = {}  # closed: they only describe
         self.copies: dict[Step, list[Copy]] = defaultdict(list)
-        self._tables = SharedTables(out or RunFolder(Path()), saved, resume)
+        self._tables = SharedTables(out, saved, resume)
         self._writers: dict[TableName, list[Step]] = defaultdict(list)
         self._keepers: dict[Path, list[Step]] = defaultdict(list)  # of each cross-reference file
         self._checksum = cache(sha256)  # many steps read the same files
@@ -100,7 +99,7 @@ class Plan:
             copy.source.close()
 
     def folder(self, step: Step) -> RunFolder:
-        return RunFolder((self.out.path if self.out else Path()) / step.folder)
+        return RunFolder(self.out.path / step.folder)
 
     def load(self, step: Step) -> Job:
         """A step is compiled again when its turn comes, so that its record tells of the files as they then are."""
@@ -132,8 +131,7 @@ class Plan:
                 suppress(_NothingToRead),
                 self.load(step) as job,
             ):
-                if self.out:
-                    check_targets(job, self.folder(step))
+                check_targets(job, self.folder(step))
                 self.jobs[step] = job
                 self._note_files(step, job)
             self._compiling.pop()
@@ -147,7 +145,7 @@ class Plan:
             return self._open_step(step, name, spec)
         if spec.connection is not None:
             return self._open_table(step, name, spec, folder)
-        if self.out and spec.file:
+        if spec.file:
             path = (folder / fill(spec.file)).resolve()
             for other in self.steps:
                 if path.is_relative_to(self.folder(other).path.resolve()):
@@ -159,8 +157,7 @@ class Plan:
 
     def _open_step(self, step: Step, name: str, spec: SourceSpec) -> Source:
         assert spec.step is not None
-        if stray := [key for key, value in spec if value is not None and key not in _STEP_OPTIONS]:
-            raise MigrateError(f"`{stray[0]}` does not apply to a step's records. Remove it.")
+        spec.allow_only(_STEP_OPTIONS, "a step's records")
         if spec.record is None:
             raise MigrateError(f"needs a `record`: which of those that step {spec.step} writes.")
         named = find_steps(spec.step, self.steps)

@@ -21,7 +21,8 @@ from migrate.engine import resuming
 from migrate.engine.balances import source_totals
 from migrate.engine.budget import Budget, is_small
 from migrate.engine.delivery import deliver, expected_files
-from migrate.engine.extraction import extract, keep_description
+from migrate.engine.description import keep_description
+from migrate.engine.extraction import extract
 from migrate.engine.ledger import Ledger
 from migrate.engine.load_files import LoadFiles
 from migrate.engine.lookup_tables import build_lookups

@@ -139,10 +139,8 @@ class Trials:
         settings = Settings(budget.workers, budget=budget, progress=progress, sample=sampler)
         with load_job(self.path, inputs) as job, folder.claimed():
             for number, source in enumerate(job.sources.values()):
-                if isinstance(source, CrossReference):  # a trial must not give out new keys for good
-                    kept, source.path = source.path, folder.path / f"keys-{number}.csv"
-                    if kept.exists():
-                        shutil.copyfile(kept, source.path)
+                if isinstance(source, CrossReference):
+                    source.rehearse_in(folder.path / f"keys-{number}.csv")
             result = run_job(job, folder, settings, time.time())
         shutil.rmtree(folder.path, ignore_errors=True)
         if result.problems:

@@ -6,7 +6,6 @@ The file outlives runs and releases. It is CSV, with the other source's key colu
 import logging
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from migrate.core.files import replacing
 from migrate.core.located_yaml import Text
 from migrate.core.spec import validate
 from migrate.layout.columns import Column, Schema
-from migrate.rules.database import connect
+from migrate.rules.derived import BATCH_ROWS, DerivedSource
 from migrate.rules.key_tally import KeyTally, tally_path
 from migrate.rules.mapping import SourceSpec
 from migrate.rules.types import Family, of_column
@@ -31,7 +30,6 @@ from migrate.sources.stored import pack, unpack
 
 NEW_KEY = "NEW_KEY"
 _DIGITS = 18
-_BATCH_ROWS = 65_536
 _OPTIONS = {"file", "keys_for", "first_key", "expect"}
 _RESTORE = "Restore the file from your version control, or correct that line"
 
@@ -63,10 +61,9 @@ def open_cross_references(
     return found
 
 
-class CrossReference(Source):
+class CrossReference(DerivedSource):
     def __init__(self, name: str, spec: SourceSpec, folder: Path, of: Schema) -> None:
-        if stray := sorted(spec.model_fields_set - _OPTIONS):
-            raise MigrateError(f"`{stray[0]}` does not apply to a source with `keys_for`. Remove it.")
+        spec.allow_only(_OPTIONS, "a source with `keys_for`")
         if not str(file := expand(spec.options()).file).lower().endswith(".csv"):
             raise MigrateError("`keys_for` needs a `file` that ends in .csv, where the keys are kept.")
         self.path, self.of = (folder / str(file)).resolve(), of.name
@@ -81,25 +78,25 @@ class CrossReference(Source):
             raise MigrateError(f"there is no folder {self.path.parent} to keep {self.path.name} in. Make it first.")
         old = tuple(Column(column.name, pa.string(), untyped=True) for column in self.keys)
         self.schema, self.decoder = Schema(name, (*old, Column(NEW_KEY, pa.int64(), _DIGITS)), of.key, True), unpack
-        self._sources: Mapping[str, Source] = {}
-        self._spill: Path | None = None
-        self._memory: int | None = None
         self._added = 0
         if (tally := KeyTally.beside(self.path)) and not self.path.exists():
             raise tally.loss(self.path, "is gone")
         self._open_file()
 
-    def read_from(self, sources: Mapping[str, Source], spill: Path, memory: int) -> None:
-        self._sources, self._spill, self._memory = sources, spill, memory
+    def rehearse_in(self, copy: Path) -> None:
+        """From now on keys go into a copy of the file, so none is given out for good."""
+        if self.path.exists():
+            shutil.copyfile(self.path, copy)
+        self.path = copy
 
     def facts(self) -> dict[str, Any]:
         return {"file": str(self.path), "keys_for": self.of, "keys_added": self._added}
 
     def stored(self) -> Iterator[pa.RecordBatch]:
-        with closing(connect(memory=self._memory, spill=self._spill)) as database:
+        with self._database() as database:
             self._read_file(database)
             query = f"SELECT {self._each('c{n}')}, cast(c{len(self.keys)} AS BIGINT) AS new FROM known ORDER BY new"
-            for batch in database.sql(query).to_arrow_reader(_BATCH_ROWS):
+            for batch in database.sql(query).to_arrow_reader(BATCH_ROWS):
                 yield pack(Rows(batch.rename_columns(self.schema.names)))
 
     def snapshot(self, extraction: Extraction) -> Source:
@@ -107,7 +104,7 @@ class CrossReference(Source):
         from filelock import FileLock
 
         with FileLock(self.path.with_name(f".{self.path.name}.lock")):
-            with closing(connect(memory=self._memory, spill=self._spill)) as database:
+            with self._database() as database:
                 names = self._read_file(database)
                 if tally := KeyTally.beside(self.path):
                     self._refuse_lost_lines(database, tally)
@@ -172,7 +169,7 @@ class CrossReference(Source):
         """Makes the tables `present` and `added`. A key that is NULL or damaged gets no number."""
         empty = pa.schema([(f"k{n}", column.type) for n, column in enumerate(self.keys)]).empty_table()
         database.from_arrow(empty).create("source")
-        for rows in self._sources[self.of].rows(list(self.schema.key)):
+        for rows in self._inputs[self.of].rows(list(self.schema.key)):
             database.from_arrow(pa.Table.from_batches([rows.values])).insert_into("source")
         database.execute(
             f"""CREATE TABLE present AS SELECT DISTINCT *, {self._each("cast(k{n} AS VARCHAR) AS c{n}")}
@@ -218,7 +215,7 @@ class CrossReference(Source):
                     UNION ALL BY NAME SELECT * RENAME (new AS {new}) FROM added ORDER BY {new}"""
         with replacing(self.path) as partial:
             with table_writer(partial, "csv", columns) as writer:
-                for batch in database.sql(query).to_arrow_reader(_BATCH_ROWS):
+                for batch in database.sql(query).to_arrow_reader(BATCH_ROWS):
                     writer.write(writer.prepare(batch))
             if self.path.exists():
                 shutil.copymode(self.path, partial)

@@ -1,32 +1,27 @@
 """A mapping with its sources opened, its protocols read and its rules compiled. No row has been read yet."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import Any, Self
 
 from migrate.core.errors import MigrateError, Mistakes, Place, nearest
-from migrate.core.located_yaml import Text, load_yaml
+from migrate.core.located_yaml import load_yaml
 from migrate.core.spec import validate
-from migrate.layout.load import load_protocol
 from migrate.rules.compiler.compilation import Compilation
 from migrate.rules.compiler.outline import check_commas, check_outline
-from migrate.rules.cross_reference import CrossReference, open_cross_references
+from migrate.rules.cross_reference import open_cross_references
+from migrate.rules.derived import DerivedSource
 from migrate.rules.functions.python import code_checksum
 from migrate.rules.mapping import MappingSpec, SourceSpec, TargetSpec
-from migrate.rules.nodes import Level
-from migrate.rules.program import Program, Target, Unit
+from migrate.rules.program import Program
 from migrate.rules.query_sources import QuerySource, open_queries
 from migrate.rules.sql.translator import Vocabulary
-from migrate.rules.vocabulary import vocabulary_of, with_parameters
-from migrate.sources.environment import expand
+from migrate.rules.target_specs import read_targets
+from migrate.rules.vocabulary import source_with_parameters, vocabulary_of
+from migrate.sources.environment import refuse_written_password
 from migrate.sources.open import is_connection, open_frame, open_source
 from migrate.sources.source import Source
-
-_TABLE_FORMATS: dict[str, Literal["csv", "parquet"]] = {".csv": "csv", ".parquet": "parquet"}
-WITH_PARAMETERS = ("file", "table", "member", "sheet", "step")  # the source options that take {NAME}
-_DATABASE_KEYS = ("tables", "user", "password", "jar", "driver", "retries", "existing")
 
 
 @dataclass(frozen=True)
@@ -69,7 +64,7 @@ class Job:
         found: dict[str, list[str]] = {}
         for name, source in self.sources.items():
             for read in source.selection.reads if isinstance(source, QuerySource) else ():
-                if read not in judged and not isinstance(self.sources[read], QuerySource | CrossReference):
+                if read not in judged and not isinstance(self.sources[read], DerivedSource):
                     found.setdefault(read, []).append(name)
         return found
 
@@ -101,7 +96,7 @@ def load_job(path: Path, inputs: Inputs | None = None) -> Job:
     vocabulary = vocabulary_of(spec, inputs.parameters, inputs.functions, mistakes)
     sources = _open_sources(spec, path.parent, inputs, vocabulary, mistakes)
     try:
-        targets = _targets(spec, path.parent, vocabulary, mistakes)
+        targets = read_targets(spec, path.parent, vocabulary.parameters, mistakes)
         schemas = {str(name): sources[name].schema if name in sources else None for name in spec.sources}
         program = Compilation(spec, schemas, targets, vocabulary, mistakes).program()
     except BaseException:
@@ -130,15 +125,15 @@ def _open_sources(
             mistakes.add(f"the mapping has no source {name}. {nearest(name, spec.sources)}", spec.place)
     sources: dict[str, Source] = {}
     queries, references = {}, {}
-    for name, source in spec.sources.items():
+    for name, written in spec.sources.items():
+        source = source_with_parameters(written, vocabulary.parameters)
         with mistakes.collect(name.place, f"source {name}"):
             if (source.keys_for or source.first_key is not None) and name.upper() not in given:
-                references[name] = source.model_copy(update={"file": _filled(source.file, vocabulary)})
+                references[name] = source
             elif source.is_query and name.upper() not in given:
                 queries[str(name)] = source
             else:
-                named = {key: _filled(getattr(source, key), vocabulary) for key in WITH_PARAMETERS}
-                sources[str(name)] = _open(str(name), source.model_copy(update=named), folder, inputs, given)
+                sources[str(name)] = _open(str(name), source, folder, inputs, given)
     for _ in range(len(references) + 1):  # queries and cross-references may build on each other
         if queries := {name: query for name, query in queries.items() if name not in sources}:
             sources |= open_queries(queries, sources, list(spec.sources), vocabulary, mistakes)
@@ -153,6 +148,7 @@ def _open(name: str, spec: SourceSpec, folder: Path, inputs: Inputs, given: Mapp
     data, options = given.get(name.upper()), spec.options()
     if isinstance(data, Source):
         return data
+    refuse_written_password(spec.password)  # also where a frame or a snapshot makes it needless
     if is_connection(data):
         options = options.model_copy(update={"connection": data})
     elif data is not None:
@@ -162,61 +158,3 @@ def _open(name: str, spec: SourceSpec, folder: Path, inputs: Inputs, given: Mapp
     if spec.step is not None:
         raise MigrateError(f"it reads step {spec.step}, so this mapping runs only as part of a plan. Run the plan.")
     return open_source(name, options, folder, inputs.saved(name))
-
-
-def _filled(option: Any, vocabulary: Vocabulary) -> Any:
-    if isinstance(option, list):
-        return [_filled(item, vocabulary) for item in option]
-    return with_parameters(option, vocabulary.parameters) if isinstance(option, Text) else option
-
-
-def _targets(
-    spec: MappingSpec, folder: Path, vocabulary: Vocabulary, mistakes: Mistakes
-) -> list[tuple[Target, TargetSpec]]:
-    named: Mapping[Any, TargetSpec] = spec.targets or ({"target": spec.target} if spec.target else {})
-    targets: list[tuple[Target, TargetSpec]] = []
-    for name, given in named.items():
-        with mistakes.collect(given.place, f"target {name}" if spec.targets else "target"):
-            files = Level(parent=None)
-            protocol, split = load_protocol(folder / given.protocol, mistakes), given.split
-            target = Target(
-                len(targets), str(name), protocol, "", "fixed", files, Level(parent=files), Unit(files, None)
-            )
-            target.most_records, target.most_bytes = (split.records, split.size) if split else (None, None)
-            tables = {record: _filled(table, vocabulary) for record, table in (given.tables or {}).items()}
-            targets.append((target, given.model_copy(update={"tables": tables}) if tables else given))
-            if given.connection is None:
-                _name_file(target, _filled(given.file, vocabulary), given, [other for other, _ in targets[:-1]])
-            elif given.file or given.format or given.split:
-                raise MigrateError("`file`, `format` and `split` do not apply to database tables. Remove them.")
-            else:
-                target.format, target.file = "database", f"{name}.load"
-    if len(targets) < len(named):
-        mistakes.raise_any()
-    return targets
-
-
-def _name_file(target: Target, name: Text | None, spec: TargetSpec, others: list[Target]) -> None:
-    if name is None:
-        raise MigrateError("needs a `file`, or a `connection` with `tables`.")
-    if stray := [key for key in _DATABASE_KEYS if getattr(spec, key) is not None]:
-        raise MigrateError(f"`{stray[0]}` needs a `connection`.")
-    path = PurePosixPath(expand(spec.model_copy(update={"file": name})).file or "")
-    if path.is_absolute() or ".." in path.parts or not path.name or re.search(r"[\\:\0]", str(path)):
-        raise MigrateError(f"`file: {name}` should be a name inside the run's folder, which --out chooses.")
-    target.file, target.format = str(path), spec.format or _TABLE_FORMATS.get(path.suffix.lower(), "fixed")
-    split = spec.split
-    if split and not (split.by or split.records or split.size):
-        raise MigrateError("`split` needs `by`, `records` or `size`.")
-    wanted = {"value": bool(split and split.by), "part": bool(split and (split.records or split.size))}
-    allowed = {key for key, needed in wanted.items() if needed} | ({"record"} if target.format != "fixed" else set())
-    found = set(re.findall(r"\{(\w*)\}", target.file))
-    if unknown := sorted(found - allowed):
-        raise MigrateError(
-            f"`file` has {{{unknown[0]}}}, which is no parameter, and nothing that the target is split by."
-        )
-    for key in [key for key, needed in wanted.items() if needed and key not in found]:
-        path = PurePosixPath(target.file)
-        target.file = str(path.with_name(f"{path.stem}-{{{key}}}{path.suffix}"))
-    if target.file.casefold() in (other.file.casefold() for other in others):
-        raise MigrateError(f"writes {target.file}, as another target does. Give each its own file.")

@@ -1,12 +1,14 @@
 """A mapping file, as it is written."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, PositiveInt, WithJsonSchema
 
+from migrate.core.errors import MigrateError, Mistake
 from migrate.core.located_yaml import Text
 from migrate.core.sizes import size_in_bytes
 from migrate.core.spec import Located, OneOrMore, Spec
@@ -109,6 +111,10 @@ class SourceSpec(SourceOptions):
     def is_query(self) -> bool:
         return self.query is not None and self.connection is None
 
+    def allow_only(self, options: Collection[str], kind: str) -> None:
+        if stray := [name for name, value in self if value is not None and name not in options]:
+            raise MigrateError(Mistake(f"`{name}` does not apply to {kind}. Remove it.") for name in stray)
+
     def options(self) -> SourceOptions:
         options = SourceOptions.model_construct(**{name: getattr(self, name) for name in SourceOptions.model_fields})
         options._place = self.place
@@ -175,6 +181,9 @@ class EntrySpec(ScopeSpec):
     expect: Expect | None = None
     fields: Rules = {}
 
+    def walk(self) -> list["EntrySpec"]:
+        return [self, *(entry for child in self.records for entry in child.walk())]
+
 
 Entries = Annotated[list[EntrySpec], _empty_as([])]
 
@@ -197,3 +206,14 @@ class MappingSpec(ScopeSpec):
     group: GroupSpec | None = None
     source: Located = Field(alias="from")
     trailer: Entries = []
+
+    @property
+    def named_targets(self) -> dict[str, TargetSpec]:
+        """A mapping's one `target` goes by that word."""
+        named = {str(name): target for name, target in self.targets.items()}
+        return named or ({"target": self.target} if self.target else {})
+
+    @property
+    def framing(self) -> list[EntrySpec]:
+        """The headers and trailers, of files and of groups."""
+        return [*self.header, *self.trailer, *([*self.group.header, *self.group.trailer] if self.group else [])]

@@ -1,11 +1,9 @@
 """Sources that are SQL over the mapping's other sources."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -15,7 +13,7 @@ import pyarrow as pa
 from migrate.codec.arrays import is_valid, take, texts, to_arrow
 from migrate.core.errors import MigrateError, Mistakes, Place
 from migrate.layout.columns import Column, Schema
-from migrate.rules.database import connect
+from migrate.rules.derived import BATCH_ROWS, DerivedSource
 from migrate.rules.mapping import SourceSpec
 from migrate.rules.selects.names import Output, note_column, value_column
 from migrate.rules.selects.recursion import limit_recursion, passed_limit
@@ -34,7 +32,6 @@ from migrate.sources.open import keyed
 from migrate.sources.source import Source
 from migrate.sources.stored import assemble, damage_at, unpack
 
-_BATCH_ROWS = 65_536
 _OPTIONS = {"query", "key", "unique", "ignore", "expect"}
 
 
@@ -50,8 +47,8 @@ def open_queries(
     names = {name.upper() for source in opened.values() for name in [*source.schema.names, *declared]}
     for name, spec in specs.items():
         with mistakes.collect(spec.query.place if spec.query else spec.place, f"query {name}"):
-            for option in sorted(spec.model_fields_set - _OPTIONS):
-                mistakes.add(f"`{option}` does not apply to a query over other sources. Remove it.", spec.place)
+            with mistakes.collect(spec.place, f"query {name}"):
+                spec.allow_only(_OPTIONS, "a query over other sources")
             tree = parse_query(str(spec.query), names)
             needs[name] = tree, tables_named(tree, declared)
     try:
@@ -71,7 +68,7 @@ def open_queries(
     return {name: source for name, source in sources.items() if name not in opened}
 
 
-class QuerySource(Source):
+class QuerySource(DerivedSource):
     def __init__(self, name: str, translate: Callable[[SourceColumns], Selection], place: Place) -> None:
         """`translate` takes the columns that hold damaged values."""
         self.selection, self.place, self.decoder, self._translate = translate(()), place, unpack, translate
@@ -79,19 +76,13 @@ class QuerySource(Source):
         names = [name.upper() for name in self.schema.names]
         if twice := [name for name in self.schema.names if names.count(name.upper()) > 1]:
             raise MigrateError(f"has two columns called {twice[0]}. Leave one out, or rename it with AS.")
-        self._inputs: Mapping[str, Source] = {}
-        self._spill: Path | None = None
-        self._memory: int | None = None
-
-    def read_from(self, sources: Mapping[str, Source], spill: Path, memory: int) -> None:
-        self._inputs, self._spill, self._memory = sources, spill, memory
 
     def facts(self) -> dict[str, Any]:
         return {"query_over": ", ".join(self.selection.reads)}
 
     def stored(self) -> Iterator[pa.RecordBatch]:
         """One thread over sorted rows: what a query leaves open, such as which row is first, is the same each time."""
-        with closing(connect(memory=self._memory, spill=self._spill)) as database:
+        with self._database() as database:
             try:
                 damaged, rows_read = [], 0
                 for number, (name, columns) in enumerate(self.selection.reads.items()):
@@ -101,7 +92,7 @@ class QuerySource(Source):
                 limit_recursion(database, rows_read)
                 database.execute("SET lock_configuration = true")
                 selection = self._translate(damaged) if damaged else self.selection
-                yield from map(self._packed, database.sql(selection.sql).to_arrow_reader(_BATCH_ROWS))
+                yield from map(self._packed, database.sql(selection.sql).to_arrow_reader(BATCH_ROWS))
             except (duckdb.Error, OSError, pa.ArrowException) as error:
                 problem = f"query {self.schema.name} fails: {passed_limit(error) or explain(error)}."
                 if isinstance(error, duckdb.DataError):

@@ -6,15 +6,20 @@ from typing import Any
 
 from migrate.core.errors import MigrateError, Mistakes, nearest
 from migrate.core.located_yaml import Text
+from migrate.core.spec import NOWHERE
 from migrate.rules.functions.catalog import BUILT_IN
 from migrate.rules.functions.python import python_function
-from migrate.rules.mapping import MappingSpec, ParameterSpec
+from migrate.rules.mapping import MappingSpec, ParameterSpec, SourceSpec
+from migrate.rules.nodes import Counted
 from migrate.rules.sql.calls import FORMS
 from migrate.rules.sql.dialect import parse
 from migrate.rules.sql.translator import Macro, Vocabulary
 
+PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+
 _SIGNATURE = re.compile(r"\s*([^\W\d]\w*)\s*\(\s*((?:[^\W\d]\w*\s*(?:,\s*|(?=\))))*)\)\s*")
-_RESERVED = {"lookup", "count", "sum", "item_number", "line_number", "entity_number", "group_number", "block_count"}
+_RESERVED = {"lookup", "count", "sum", "item_number", *Counted}
+_TAKE_PARAMETERS = ("file", "table", "member", "sheet", "step")  # of a source's options
 
 
 def vocabulary_of(
@@ -30,6 +35,8 @@ def vocabulary_of(
             if not (found := _SIGNATURE.fullmatch(signature)):
                 raise MigrateError("should be written as name(a, b): rule")
             parameters = tuple(re.findall(r"\w+", found[2].lower()))
+            if len(set(parameters)) < len(parameters):
+                raise MigrateError("has two arguments of one name. Rename one.")
             macros[_free(found[1], macros)] = Macro(parameters, parse(body, {name.upper() for name in parameters}))
     return Vocabulary(known, macros, parameter_values(spec.parameters, given, mistakes))
 
@@ -41,7 +48,7 @@ def parameter_values(
     chosen = {name.lower(): value for name, value in given.items()}
     for name in given:
         if name.lower() not in map(str.lower, declared):
-            mistakes.add(f"there is no parameter {name} to set. {nearest(name, declared)}")
+            mistakes.add(f"there is no parameter {name} to set. {nearest(name, declared)}", NOWHERE)
     values = {}
     for name, parameter in declared.items():
         value = chosen.get(name.lower(), parameter.default)
@@ -57,8 +64,17 @@ def parameter_values(
 
 def with_parameters(text: Text, parameters: Mapping[str, str]) -> Text:
     """`{NAME}` in a file's or a table's name stands for that parameter."""
-    filled = re.sub(r"(?<!\$)\{(\w+)\}", lambda found: parameters.get(found[1].lower(), found[0]), text)
+    filled = PLACEHOLDER.sub(lambda found: parameters.get(found[1].lower(), found[0]), text)
     return Text.at(filled, text.place, quoted=text.quoted)
+
+
+def source_with_parameters(spec: SourceSpec, parameters: Mapping[str, str]) -> SourceSpec:
+    def filled(option: Any) -> Any:
+        if isinstance(option, list):
+            return list(map(filled, option))
+        return with_parameters(option, parameters) if isinstance(option, Text) else option
+
+    return spec.model_copy(update={name: filled(getattr(spec, name)) for name in _TAKE_PARAMETERS})
 
 
 def _free(name: str, macros: Mapping[str, Macro]) -> str:

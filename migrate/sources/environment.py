@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any, TypeVar
 
-from migrate.core.errors import Mistakes
+from migrate.core.errors import MigrateError, Mistakes
 from migrate.core.located_yaml import Text
 from migrate.core.spec import NOWHERE, Spec
 
@@ -14,7 +14,7 @@ Options = TypeVar("Options", bound=Spec)
 
 
 def expand(options: Options) -> Options:
-    """Fill in every variable. A password that is written out in a file is refused, since run folders keep the file."""
+    """Fill in every variable."""
     mistakes = Mistakes()
 
     def filled(name: str, value: Any) -> Any:
@@ -23,9 +23,8 @@ def expand(options: Options) -> Options:
         if not isinstance(value, Text):
             return value
         if name == "password" and not _VARIABLE.fullmatch(value):
-            if value.place != NOWHERE:
-                advice = 'Write password: "${NAME}" and set that environment variable, or leave it out to be asked.'
-                mistakes.add(f"a password may not stand in a file. {advice}", value.place)
+            with mistakes.collect():
+                refuse_written_password(value)
             return value
         for variable in unset_variables(value):
             mistakes.add(f"`{name}` needs the environment variable {variable}, which is not set. Set it.", value.place)
@@ -34,6 +33,13 @@ def expand(options: Options) -> Options:
     expanded = options.model_copy(update={name: filled(name, value) for name, value in options})
     mistakes.raise_any()
     return expanded
+
+
+def refuse_written_password(password: Text | None) -> None:
+    """Run folders keep a copy of the file that it stands in."""
+    if password is not None and not _VARIABLE.fullmatch(password) and password.place != NOWHERE:
+        advice = 'Write password: "${NAME}" and set that environment variable, or leave it out to be asked.'
+        raise MigrateError(f"a password may not stand in a file. {advice}", password.place)
 
 
 def unset_variables(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """A plan's run.json, made from the state of each step."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
@@ -8,11 +9,12 @@ from migrate.store.plan_result import DataSet, PlanResult, StepResult
 from migrate.store.result import RunResult
 
 _COUNTS = ("read", "written", "filtered", "rejected")
+_OWN_FILE = re.compile(r"(?<=See )(rejects|differences)\.csv")
 
 
 def take_over(state: StepResult, result: RunResult) -> None:
     state.status, state.skip_ok = result.status, False
-    state.problems = [line.replace("See rejects.csv", f"See {state.folder}/rejects.csv") for line in result.problems]
+    state.problems = [_OWN_FILE.sub(lambda found: f"{state.folder}/{found[0]}", line) for line in result.problems]
     state.started, state.seconds, state.stages = result.started or state.started, result.seconds, result.stages
     state.files = [f"{state.folder}/{path}" for path in result.checksums if not path.startswith("audit/")]
     state.only_queried = result.only_queried

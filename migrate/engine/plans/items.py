@@ -5,16 +5,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
 
 from migrate.core.errors import MigrateError
 from migrate.core.located_yaml import Entries, Text
 from migrate.core.spec import Spec, validate
-from migrate.rules.job import WITH_PARAMETERS
 from migrate.rules.mapping import Expect, Expectation, SourceSpec
 from migrate.rules.plan import ForEach
 from migrate.rules.runtime.indexes import spelt
-from migrate.rules.vocabulary import with_parameters
+from migrate.rules.vocabulary import source_with_parameters, with_parameters
 from migrate.sources.open import open_source
 
 MAX_RUNS = 2000  # in one plan
@@ -68,13 +66,8 @@ def items_of(for_each: ForEach, folder: Path, parameters: Row, used: set[str], k
 def _source_rows(spec: SourceSpec, folder: Path, parameters: Row) -> tuple[list[Row], list[str]]:
     if spec.step is not None:
         raise MigrateError("is read before any step starts, so it cannot read a step. Give it a file or a table.")
-    filled: dict[str, Any] = {
-        key: with_parameters(value, parameters)
-        for key in WITH_PARAMETERS
-        if isinstance(value := getattr(spec, key), Text)
-    }
     rows: list[Row] = []
-    with closing(open_source("for_each", spec.model_copy(update=filled).options(), folder)) as source:
+    with closing(open_source("for_each", source_with_parameters(spec, parameters).options(), folder)) as source:
         for batch in source.rows():
             for damage in batch.damage.slice(0, 1).to_pylist():
                 what = " ".join(filter(None, [damage["column"], damage["reason"]]))

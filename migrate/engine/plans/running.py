@@ -36,7 +36,6 @@ log = logging.getLogger("migrate")
 
 class PlanRun:
     def __init__(self, plan: Plan, settings: Settings, only: Sequence[str], run_step: RunStep, began: float) -> None:
-        assert plan.out is not None
         self.plan, self.folder, self.settings, self.run_step, self.began = plan, plan.out, settings, run_step, began
         try:
             self.selected = {step for name in only for step in find_steps(name, plan.steps)} or set(plan.steps)

@@ -9,21 +9,21 @@ from urllib.parse import quote
 
 from migrate.core.errors import MigrateError, Mistakes, nearest
 from migrate.core.located_yaml import Text, load_yaml
-from migrate.core.spec import validate
+from migrate.core.spec import NOWHERE, validate
 from migrate.engine.plans.items import MAX_RUNS, Items, Row, items_of
-from migrate.rules.database import connect
+from migrate.rules.database import connect_for_types
 from migrate.rules.functions.catalog import BUILT_IN
+from migrate.rules.job import is_plan
 from migrate.rules.mapping import MappingSpec
 from migrate.rules.plan import PlanSpec, StepSpec
 from migrate.rules.program import Handover
 from migrate.rules.sql.dialect import parse
 from migrate.rules.sql.inline import ConstantContext
 from migrate.rules.sql.translator import Translator, Vocabulary
-from migrate.rules.vocabulary import parameter_values, with_parameters
+from migrate.rules.vocabulary import PLACEHOLDER, parameter_values, with_parameters
 from migrate.store.folder import OWN_NAMES
 
 _STEP_NAME = re.compile(r"[\w#$@]([\w#$@ .-]{0,98}[\w#$@-])?")
-_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _MOST_LABEL_BYTES = 200
 
 
@@ -98,7 +98,7 @@ class Expansion:
             if len(self.steps) > MAX_RUNS:
                 raise MigrateError(f"the plan has more than {MAX_RUNS:,} steps and rows. Split it.", name.place)
         for unused in sorted(self.overrides.keys() - self._settable) if all(self._outlines.values()) else []:
-            mistakes.add(f"there is no parameter {unused} to set. {nearest(unused, sorted(self._settable))}")
+            mistakes.add(f"there is no parameter {unused} to set. {nearest(unused, sorted(self._settable))}", NOWHERE)
 
     def _check_names(self) -> None:
         if not self.spec.steps:
@@ -140,7 +140,7 @@ class Expansion:
         spec, row = step.spec, {name.lower(): value for name, value in step.values.items()}
         scope, outline = self.parameters | row, self._outline(step)
         if spec.when is not None:
-            with self.mistakes.collect(spec.when.place, "when"), closing(connect()) as database:
+            with self.mistakes.collect(spec.when.place, "when"), closing(connect_for_types()) as database:
                 context = ConstantContext(database, "`when` can read only parameters, as param(NAME)")
                 condition = Translator(context, Vocabulary(dict(BUILT_IN), {}, scope)).condition(parse(spec.when))
                 step.skipped = "" if context.evaluate(condition) else f"`{spec.when}` is not true."
@@ -150,7 +150,7 @@ class Expansion:
         used = self._used(step) & row.keys()
         stated: Row = {}
         for name, value in spec.set.items():
-            named = {each.lower() for each in _PLACEHOLDER.findall(value)}
+            named = {each.lower() for each in PLACEHOLDER.findall(value)}
             for unknown in sorted(named - scope.keys()):
                 problem = f"{{{unknown}}} is no parameter of the plan, and not in for_each. {nearest(unknown, scope)}"
                 self.mistakes.add(problem, value.place)
@@ -173,7 +173,7 @@ class Expansion:
 
     def _used(self, step: Step) -> set[str]:
         """The names under which a value of `for_each` has an effect."""
-        names = [name for value in step.spec.set.values() for name in _PLACEHOLDER.findall(value)]
+        names = [name for value in step.spec.set.values() for name in PLACEHOLDER.findall(value)]
         names += re.findall(r"param\W+(\w+)", step.spec.when or "", re.IGNORECASE)
         return {name.lower() for name in [*names, *getattr(self._outline(step), "parameters", ())]}
 
@@ -183,7 +183,7 @@ class Expansion:
             with self.mistakes.collect(step.spec.mapping.place, f"step {step.group}"):
                 if not step.mapping.is_file():
                     raise MigrateError(f"there is no file {step.mapping}. Paths start from the plan's folder.")
-                if isinstance(document := load_yaml(step.mapping), dict) and "steps" in document:
+                if is_plan(step.mapping):
                     raise MigrateError(f"{step.spec.mapping} is a plan, not a mapping. Move its steps into this one.")
-                self._outlines[step.mapping] = validate(MappingSpec, document, Mistakes())
+                self._outlines[step.mapping] = validate(MappingSpec, load_yaml(step.mapping), Mistakes())
         return self._outlines[step.mapping]

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
-from migrate.rules.mapping import EntrySpec, MappingSpec, SourceSpec
+from migrate.rules.mapping import MappingSpec, SourceSpec
 from migrate.rules.vocabulary import with_parameters
 from migrate.sources.database.address import redact
 from migrate.sources.environment import fill
@@ -56,21 +55,15 @@ def _server(connection: str) -> str:
 
 def tables_written(spec: MappingSpec, given: dict[str, str]) -> list[TableName]:
     parameters = {name.lower(): str(each.default) for name, each in spec.parameters.items()} | given
-    framing = [*spec.header, *spec.trailer, *([*spec.group.header, *spec.group.trailer] if spec.group else [])]
-    entries = [entry for top in [*spec.records, *framing] for entry in _walk(top) if entry.record]
+    entries = [entry for top in [*spec.records, *spec.framing] for entry in top.walk() if entry.record]
     found = []
-    named: dict[Any, Any] = spec.targets or {"": spec.target}
-    for name, target in named.items():
-        if target is not None and target.connection is not None:
+    for name, target in spec.named_targets.items():
+        if target.connection is not None:
             records = [str(entry.record) for entry in entries if (entry.to or name).upper() == name.upper()]
             tables = {record.upper(): record for record in records}
             tables |= {key.upper(): with_parameters(each, parameters) for key, each in (target.tables or {}).items()}
             found += [TableName.of(target.connection, each) for each in tables.values() if each.lower() != "none"]
     return list(dict.fromkeys(found))
-
-
-def _walk(entry: EntrySpec) -> list[EntrySpec]:
-    return [entry, *(each for child in entry.records for each in _walk(child))]
 
 
 def title_of(spec: SourceSpec) -> str:

@@ -73,8 +73,8 @@ def batch_key(scope: "Scope", tree: exp.Expr, builder: "RuleBuilder") -> Value |
         return None
     if any(column.name.upper() in scope.lets for column in tree.find_all(exp.Column)):
         return None
-    specs = [*compilation.spec.targets.values(), compilation.spec.target]
-    texts = [spec.split.by for spec in specs if spec and spec.split and spec.split.by]
+    specs = compilation.spec.named_targets.values()
+    texts = [spec.split.by for spec in specs if spec.split and spec.split.by]
     texts += [without_direction(text)[0] for text in group.by] if group and scope.frames == "group" else []
     for text in texts:
         with suppress(MigrateError):  # reported at the `by` itself

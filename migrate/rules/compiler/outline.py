@@ -34,7 +34,7 @@ def check_outline(spec: MappingSpec, mistakes: Mistakes) -> None:
     _filled_in(spec, mistakes)
     for entry in spec.records:
         _check_entry(entry, mistakes, depth=1, lists=0)
-    for entry in [*spec.header, *spec.trailer, *([*spec.group.header, *spec.group.trailer] if spec.group else [])]:
+    for entry in spec.framing:
         _distinct(entry.fields, mistakes)
         _filled_in(entry, mistakes)
         if entry.record is None:

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from migrate.core.errors import MigrateError, nearest
 from migrate.rules.database import connect_for_types
+from migrate.rules.nodes import Counted
 from migrate.rules.selects.names import DUCKDB_TYPE, Names
 from migrate.rules.sql.calls import varies
 from migrate.rules.sql.dialect import quote, render
@@ -25,7 +26,7 @@ _COUNTING = ("count", "count_if", "countif", "row_number", "rank", "dense_rank",
 _JOINING = ("string_agg", "listagg", "group_concat")
 _OF_ONE_ROW = ("lag", "lead", "first_value", "last_value", "nth_value")
 _PICKING = (*_OF_ONE_ROW, "min", "max", "first", "last", "any_value", "arg_min", "arg_max", "min_by", "max_by", "mode")
-_ONLY_IN_RULES = ("lookup", "line_number", "entity_number", "item_number", "group_number", "block_count")
+_ONLY_IN_RULES = ("lookup", "item_number", *Counted)
 
 
 @cache

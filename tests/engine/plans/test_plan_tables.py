@@ -3,6 +3,9 @@
 import pytest
 
 import migrate
+from migrate.core.spec import validate
+from migrate.engine.plans.tables import tables_written
+from migrate.rules.mapping import MappingSpec
 from tests.support.servers import PASSWORD, USER, postgresql  # noqa: F401
 
 MAPPING = """
@@ -56,8 +59,8 @@ def test_a_table_that_several_steps_read_is_extracted_once_and_its_copy_serves_l
 def test_resuming_a_run_that_could_not_start_does_not_take_the_copy_of_the_one_before(server, job):
     mapping = job.folder / "by_id.yaml"
     assert migrate.run(mapping, job.out)
-    with pytest.raises(migrate.MigrateError):
-        migrate.run(mapping, job.out, set={"typo": 1})
+    with pytest.raises(migrate.MigrateError, match="unknown key typo"):
+        migrate.run(job.write("faulty.yaml", mapping.read_text() + "typo: 1\n"), job.out)
     server.execute("DELETE FROM PLAN_OLD WHERE ID = 1")
     assert migrate.run(mapping, job.out, resume=True) and job.lines() == ["2ax"]
 
@@ -72,3 +75,10 @@ def test_writers_of_a_table_take_turns_and_its_reader_waits_for_them_all(server,
     assert [(each.written_by, each.read_by) for each in result.data_sets if each.kind == "table"] == [
         (["load/p", "load/q"], ["back"])
     ]
+
+
+def test_a_record_that_names_the_only_target_still_counts_as_loading_its_table():
+    target = {"protocol": "protocol.yaml", "connection": "odbc:DSN=NEW"}
+    entries = [{"record": "ROW", "to": "target"}]
+    spec = validate(MappingSpec, {"sources": {}, "from": "A", "target": target, "records": entries})
+    assert list(map(str, tables_written(spec, {}))) == ["ROW"]

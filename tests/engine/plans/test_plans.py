@@ -7,8 +7,6 @@ import pyarrow as pa
 import pytest
 
 import migrate
-from migrate.engine.plan import Plan
-from migrate.rules.job import Inputs
 from tests.support.browser import open_page  # noqa: F401
 
 EXAMPLE = Path(__file__).parents[3] / "mappings" / "three_steps"
@@ -158,7 +156,7 @@ def test_a_cycle_is_a_mistake(plans, first):
 
 def test_a_plan_that_cannot_start_leaves_no_earlier_file_to_pass_for_its_own(plans):
     assert plans.run("steps: {one: copy.yaml}")
-    assert "there is no parameter typo" in plans.mistakes(set={"typo": 1})
+    assert "unknown key afer" in plans.mistakes("steps: {one: {mapping: copy.yaml, afer: two}}")
     assert plans.statuses() == ("failed", {"one": "skipped"}) and not plans.delivered()
 
 
@@ -255,11 +253,13 @@ def test_steps_take_turns_at_a_cross_reference_and_its_reader_waits(plans):
     assert plans.lines("list/load.txt") == ["0030", "0011", "0022"]
 
 
-def test_a_plan_compiles_without_running(plans):
-    with Plan(plans.write("plan.yaml", "steps: {two: reader.yaml, one: copy.yaml}"), Inputs()) as plan:
-        assert [step.name for step in plan.steps] == ["one", "two"]
-        assert plan.jobs[plan.steps[1]].sources["EARLIER"].schema.key == ("ID",)
-    assert not plans.out.exists()
+def test_a_steps_problems_name_its_own_files(plans):
+    plans.write("off.yaml", COPY + "    reconcile: {Rows: {source: 2, target: count(ROW)}}\n")
+    result = plans.run("steps: {one: off.yaml, two: {mapping: copy.yaml, set: {company: BAD}}}")
+    assert [problem.rpartition("See ")[2] for problem in result.problems] == [
+        "one/differences.csv.",
+        "two/rejects.csv.",
+    ]
 
 
 @pytest.mark.parametrize("workers", [1, 2])

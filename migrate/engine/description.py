@@ -1,0 +1,56 @@
+"""What a run keeps of its mapping, protocols and layouts, since they will have changed when it is audited."""
+
+import codecs
+from functools import reduce
+
+from migrate.layout.load import YAML_SUFFIXES
+from migrate.layout.yaml_writer import layout_yaml
+from migrate.rules.job import Job
+from migrate.rules.mapping import SourceSpec, TargetSpec
+from migrate.rules.nodes import Applied
+from migrate.sources.environment import expand
+from migrate.sources.fixed import FixedSource
+from migrate.sources.snapshot import column_entry
+from migrate.sources.source import Source
+from migrate.store.audit_files import AuditFiles
+from migrate.store.run_inputs import RunInputs, SeenFile, SeenSource
+
+
+def keep_description(job: Job, audit: AuditFiles) -> None:
+    text = job.path.read_bytes()
+    specs: list[SourceSpec | TargetSpec] = [*job.spec.sources.values(), *job.targets]
+    if connections := [spec.connection for spec in specs if isinstance(spec.connection, str)]:
+        from migrate.sources.database.address import hide_secrets
+
+        utf16 = text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = reduce(hide_secrets, connections, text.decode("utf-16" if utf16 else "utf-8")).encode()
+    audit.mapping.write_bytes(text)
+    for number, path in enumerate(job.protocol_files):
+        audit.protocol(number).write_bytes(path.read_bytes())
+    called = {node.function.name for node in job.program.nodes if isinstance(node, Applied)}
+    inputs = RunInputs(
+        sources={str(name): _seen(job.sources[name], spec, audit) for name, spec in job.spec.sources.items()},
+        entries={entry.number: entry.rows.source for entry in job.program.source_entries},
+        targets=[target.name for target in job.program.targets],
+        functions=[name for name in job.functions if name in called],
+    )
+    audit.inputs.write_text(inputs.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
+
+
+def _seen(source: Source, spec: SourceSpec, audit: AuditFiles) -> SeenSource:
+    schema = source.schema
+    seen = SeenSource(
+        columns=[column_entry(column) for column in schema.columns],
+        key=schema.key,
+        unique=schema.unique,
+        files=[SeenFile.of(path, audit.folder.parent) for path in source.files if path.is_file()],
+    )
+    if isinstance(source, FixedSource):
+        given = expand(spec.options())
+        layout = source.files[1]
+        # DDS and copybooks can draw on other files, so what was made of them is kept.
+        text = layout.read_bytes() if layout.suffix.lower() in YAML_SUFFIXES else layout_yaml(source.layout).encode()
+        audit.layout(schema.name).write_bytes(text)
+        values = {name: value for name, value in given if value is not None and name not in ("file", "layout")}
+        seen.options = {name: value if isinstance(value, list) else str(value) for name, value in values.items()}
+    return seen

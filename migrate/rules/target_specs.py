@@ -1,0 +1,68 @@
+"""A mapping's targets, with their protocols read and the names of their files settled."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from migrate.core.errors import MigrateError, Mistakes
+from migrate.layout.load import load_protocol
+from migrate.rules.mapping import MappingSpec, TargetSpec
+from migrate.rules.nodes import Level
+from migrate.rules.program import Target, Unit
+from migrate.rules.vocabulary import with_parameters
+from migrate.sources.environment import expand
+
+_TABLE_FORMATS: dict[str, Literal["csv", "parquet"]] = {".csv": "csv", ".parquet": "parquet"}
+_DATABASE_KEYS = ("tables", "user", "password", "jar", "driver", "retries", "existing")
+
+
+def read_targets(
+    spec: MappingSpec, folder: Path, parameters: Mapping[str, str], mistakes: Mistakes
+) -> list[tuple[Target, TargetSpec]]:
+    named = spec.named_targets
+    targets: list[tuple[Target, TargetSpec]] = []
+    for name, given in named.items():
+        with mistakes.collect(given.place, f"target {name}" if spec.targets else "target"):
+            files = Level(parent=None)
+            protocol, split = load_protocol(folder / given.protocol, mistakes), given.split
+            target = Target(len(targets), name, protocol, "", "fixed", files, Level(parent=files), Unit(files, None))
+            target.most_records, target.most_bytes = (split.records, split.size) if split else (None, None)
+            tables = {record: with_parameters(table, parameters) for record, table in (given.tables or {}).items()}
+            targets.append((target, given.model_copy(update={"tables": tables}) if tables else given))
+            if given.connection is None:
+                _name_file(target, given, parameters, [other for other, _ in targets[:-1]])
+            elif given.file or given.format or given.split:
+                raise MigrateError("`file`, `format` and `split` do not apply to database tables. Remove them.")
+            else:
+                target.format, target.file = "database", f"{name}.load"
+    if len(targets) < len(named):
+        mistakes.raise_any()
+    return targets
+
+
+def _name_file(target: Target, spec: TargetSpec, parameters: Mapping[str, str], others: list[Target]) -> None:
+    if spec.file is None:
+        raise MigrateError("needs a `file`, or a `connection` with `tables`.")
+    if stray := [key for key in _DATABASE_KEYS if getattr(spec, key) is not None]:
+        raise MigrateError(f"`{stray[0]}` needs a `connection`. Add one, or remove it.")
+    name = with_parameters(spec.file, parameters)
+    path = PurePosixPath(expand(spec.model_copy(update={"file": name})).file or "")
+    if path.is_absolute() or ".." in path.parts or not path.name or re.search(r"[\\:\0]", str(path)):
+        raise MigrateError(f"`file: {name}` should be a name inside the run's folder, which --out chooses.")
+    target.file, target.format = str(path), spec.format or _TABLE_FORMATS.get(path.suffix.lower(), "fixed")
+    split = spec.split
+    if split and not (split.by or split.records or split.size):
+        raise MigrateError("`split` needs `by`, `records` or `size`.")
+    wanted = {"value": bool(split and split.by), "part": bool(split and (split.records or split.size))}
+    allowed = {key for key, needed in wanted.items() if needed} | ({"record"} if target.format != "fixed" else set())
+    found = set(re.findall(r"\{(\w*)\}", target.file))
+    if unknown := sorted(found - allowed):
+        raise MigrateError(
+            f"`file` has {{{unknown[0]}}}, which is no parameter, and nothing that the target is split by."
+        )
+    for key in [key for key, needed in wanted.items() if needed and key not in found]:
+        path = PurePosixPath(target.file)
+        target.file = str(path.with_name(f"{path.stem}-{{{key}}}{path.suffix}"))
+    if target.file.casefold() in (other.file.casefold() for other in others):
+        raise MigrateError(f"writes {target.file}, as another target does. Give each its own file.")
