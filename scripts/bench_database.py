@@ -4,7 +4,6 @@ JayDeBeApiArrow is left out unless it is installed. H2's jar is taken from the p
 """
 
 import importlib.util
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,9 @@ from contextlib import closing
 from pathlib import Path
 
 import psutil
+from measuring import quickest
 
+from migrate.core.threads import cores
 from migrate.sources.database.jvm import java
 from migrate.sources.open import open_argument
 from migrate.sources.source import Extraction
@@ -73,11 +74,8 @@ def fetch_arrow():
 
 
 def best_rate(work, repeats):
-    rates = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        rates.append(work() / (time.perf_counter() - started))
-    return max(rates)
+    seconds, rows = quickest(work, repeats)
+    return rows / seconds
 
 
 def speed(rows):
@@ -86,8 +84,8 @@ def speed(rows):
         arrow_connection().close()  # it needs to start Java its own way
     java(H2)
     fill(IN_MEMORY, rows)
-    cores = min(os.cpu_count() or 1, 4)
-    ours = {count: best_rate(lambda count=count: snapshot(IN_MEMORY, count), 6) for count in sorted({1, cores})}
+    most = min(cores(), 4)
+    ours = {count: best_rate(lambda count=count: snapshot(IN_MEMORY, count), 6) for count in sorted({1, most})}
     rivals = {"JayDeBeApi fetchall": best_rate(lambda: fetchall(min(rows, JAYDEBEAPI_ROWS)), 2)}
     if has_rival:
         rivals["JayDeBeApiArrow"] = best_rate(fetch_arrow, 6)

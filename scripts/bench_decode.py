@@ -3,21 +3,19 @@
 Both read the file and decode every field, on one core. coboljsonifier's time stops at Python values.
 """
 
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from coboljsonifier.config.parser_type_enum import ParseType
 from coboljsonifier.copybookextractor import CopybookExtractor
 from coboljsonifier.parser import Parser
+from measuring import quickest, reference_job
 
 from migrate.layout.fields import Kind
 from migrate.layout.load import load_layout
 from migrate.sources.open import open_argument
 
-MAKE_DATA = Path(__file__).parents[2] / "shared" / "reference" / "make_data.py"
 TARGET = 30
 
 
@@ -49,25 +47,18 @@ def theirs(job, length):
     return rows, total
 
 
-def timed(work, *arguments):
-    start = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - start, result
-
-
 def main(persons="400000"):
     with tempfile.TemporaryDirectory() as folder:
-        job = Path(folder)
-        subprocess.run([sys.executable, MAKE_DATA, job, persons], check=True, stdout=subprocess.DEVNULL)
+        job = reference_job(Path(folder), persons).parent
         layout = load_layout(job / "PERSON.pf")
         (job / "PERSON.cob").write_text(copybook(layout))
         megabytes = (job / "PERSON.dat").stat().st_size / 1e6
-        first, batches = timed(ours, job)
+        first, batches = quickest(lambda: ours(job), 1)
         batches = [batch.drop_null() for batch in batches]
         total = sum(sum(batch[name].to_pylist()) for batch in batches for name in ("PERID", "TAXID"))
         answer = sum(map(len, batches)), total
-        warm = min(timed(ours, job)[0] for _ in range(3))
-        slow, their_answer = timed(theirs, job, layout.length)
+        warm, _ = quickest(lambda: ours(job), 3)
+        slow, their_answer = quickest(lambda: theirs(job, layout.length), 1)
     if answer != their_answer:
         sys.exit(f"The rows and totals differ: {answer} against {their_answer}")
     print(f"{answer[0]:,} sound records, {megabytes:.0f} MB; the target is {TARGET} times coboljsonifier")

@@ -4,11 +4,11 @@ import csv
 import random
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-from measuring import MIGRATE, REFERENCE, measure, reference_job
+from measuring import MIGRATE, REFERENCE, measure, quickest, reference_job
 
 import migrate
 from migrate.profiler import vocabulary
@@ -47,12 +47,8 @@ def scaling(folder):
     """The best of three in one process, so that loading the vocabulary does not flatter the ratio."""
     best = []
     for rows in (PERSONS // 10, PERSONS):
-        names, seconds = write_people(folder / "people.csv", rows), []
-        for attempt in range(3):
-            started = time.perf_counter()
-            migrate.profile(folder / "people.csv", folder / f"people-{rows}-{attempt}")
-            seconds.append(time.perf_counter() - started)
-        best.append(min(seconds))
+        names = write_people(folder / "people.csv", rows)
+        best.append(quickest(lambda: migrate.profile(folder / "people.csv", tempfile.mkdtemp(dir=folder)), 3)[0])
         terms = len({word for name in names for word in name.split()})
         print(f"{rows:>7,} rows, {terms:>7,} terms {best[-1]:4.1f} s")
     print(f"  ratio                   {best[1] / best[0]:6.1f}  (the aim is under 15)")
@@ -64,9 +60,8 @@ def cleaning(names):
     for name in ("title", "surname", "proper_case", "transliterate"):
         function = BUILT_IN[name]
         options = [pa.repeat(1 if option == "surnames" else "", len(names)) for option in function.defaults]
-        started = time.perf_counter()
-        function.apply(column, *options)
-        print(f"{name + '()':<26}{len(names) / (time.perf_counter() - started) / 1e6:6.2f} M rows/s")
+        seconds, _ = quickest(partial(function.apply, column, *options), 1)
+        print(f"{name + '()':<26}{len(names) / seconds / 1e6:6.2f} M rows/s")
 
 
 if __name__ == "__main__":

@@ -85,6 +85,9 @@ PARTS = {part.__name__: part for part in (children, budget, persons)}
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")
-    for name in parser.parse_args().parts or PARTS:
+    chosen = parser.parse_args().parts or PARTS
+    if unknown := [name for name in chosen if name not in PARTS]:
+        parser.error(f"there is no part {unknown[0]}. Choose from: {', '.join(PARTS)}.")
+    for name in chosen:
         with tempfile.TemporaryDirectory() as scratch:
             PARTS[name](Path(scratch))

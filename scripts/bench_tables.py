@@ -2,10 +2,6 @@
 
 import csv
 import json
-import resource
-import subprocess
-import sys
-import time
 from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -14,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.csv
+from measuring import MIGRATE, measure, quickest
 
 import migrate
 from migrate.sources.open import open_argument
@@ -67,12 +64,7 @@ def by_migrate(path: Path, layout: Path | None) -> None:
 
 def seconds(work, *arguments, **options) -> float:
     """The better of two runs, the first of which may compile kernels."""
-    times = []
-    for _ in range(2):
-        started = time.perf_counter()
-        work(*arguments, **options)
-        times.append(time.perf_counter() - started)
-    return min(times)
+    return quickest(lambda: work(*arguments, **options), 2)[0]
 
 
 def main() -> None:
@@ -81,9 +73,7 @@ def main() -> None:
         layout.write_text(LAYOUT)
         write_people(plain, european=False)
         write_people(european, european=True)
-        command = [sys.executable, "-m", "migrate", "export", plain, "--layout", layout, "--to", f"{scratch}/o.jsonl"]
-        subprocess.run(command, check=True, capture_output=True)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        peak = measure(MIGRATE, "export", plain, "--layout", layout, "--to", f"{scratch}/o.jsonl").memory / 2**20
         print(f"{ROWS:,} rows, {plain.stat().st_size / 1e6:.0f} MB; `migrate export` peaks at {peak:.0f} MiB")
         reading = {
             "Python's csv, typed": seconds(by_hand, plain),

@@ -6,7 +6,6 @@ A full disk is a small tmpfs where one can be mounted, and otherwise a limit on 
 """
 
 import argparse
-import hashlib
 import json
 import os
 import random
@@ -22,6 +21,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+
+from migrate.core.files import sha256
 
 EXAMPLE = Path(__file__).parents[1] / "mappings" / "insurer"
 # A worker shares the command's stderr, so that pipe ends only when every process has.
@@ -48,15 +49,10 @@ def need(condition, problem):
         raise Broken(problem)
 
 
-def digest(path):
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def named(out, names):
     """The files that a user would pick up."""
     paths = [path for name in names for path in out.rglob(name) if ".work" not in path.parts]
-    return {str(path.relative_to(out)): digest(path) for path in paths}
+    return {str(path.relative_to(out)): sha256(path) for path in paths}
 
 
 class Job:
@@ -112,7 +108,7 @@ class Job:
         }
 
     def is_untouched(self, out):
-        return (out / "run.json").is_file() and digest(out / "run.json") == digest(self.earlier / "run.json")
+        return (out / "run.json").is_file() and sha256(out / "run.json") == sha256(self.earlier / "run.json")
 
     def check_left(self, out):
         """Until the run has put its own record there, the folder is the earlier run's, and says so."""

@@ -62,6 +62,16 @@ def medians(commands, rounds, before=lambda name: None):
     }
 
 
+def quickest(work, repeats):
+    """The seconds of the quickest of several calls in this process, and what the last one returned."""
+    seconds = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - started)
+    return min(seconds), result
+
+
 def reference_job(folder, persons):
     subprocess.run([sys.executable, REFERENCE / "make_data.py", folder, str(persons)], check=True)
     return folder / "mapping.yaml"
