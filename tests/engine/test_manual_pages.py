@@ -2,12 +2,16 @@ import pytest
 
 from tests.support.pages import run_page, sections
 
-PAGES = ["docs/recipes.md", "docs/targets.md"]
+PAGES = ["docs/plans.md", "docs/recipes.md", "docs/targets.md"]
 
 
 @pytest.mark.parametrize(("page", "section"), [(page, section) for page in PAGES for section in sections(page)])
 def test_the_examples_run(page, section, tmp_path, cli):
     run_page(page, tmp_path, cli, section)
+
+
+def test_the_examples_of_running_run(tmp_path, cli):
+    run_page("docs/running.md", tmp_path, cli)
 
 
 @pytest.mark.parametrize(
