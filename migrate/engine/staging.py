@@ -43,7 +43,7 @@ class Staging:
         self, bench: Workbench, sources: Mapping[str, Source], folder: Path, audit: AuditFiles, budget: Budget
     ) -> None:
         self.bench, self.sources, self.folder, self.audit, self.budget = bench, sources, folder, audit, budget
-        self.surveyor = replace(bench.for_another_thread(), memory=sys.maxsize)
+        self.surveyor = replace(bench.unused_copy(), memory=sys.maxsize)
         self.read: dict[str, int] = {}
         self._links: dict[int, int] = {}
         self._same_key: dict[str, Indexes] = {}  # by source: rows that may share a unique key

@@ -105,7 +105,7 @@ class Writing:
 
 def _save(path: Path, bench: Workbench, partitions: Partitions) -> None:
     try:
-        path.write_bytes(cloudpickle.dumps((bench.for_another_thread(), partitions)))
+        path.write_bytes(cloudpickle.dumps((bench.unused_copy(), partitions)))
     except (TypeError, AttributeError, cloudpickle.pickle.PicklingError) as error:
         raise MigrateError(
             f"a Python function cannot be sent to the workers: {error}. Keep it self-contained."

@@ -102,6 +102,8 @@ class Sql(Node):
     routing: bool  # evaluated to send rows to partitions, apart from the rules proper
     layer: int = 0  # how many nested SELECTs deep
     reason: str | None = None  # makes it a flag: a row fails where the node is not NULL
+    instructions: str | None = None  # the same as the SQL, for rules/native; of a flag, whether it is raised
+    quotes: Node | None = None  # of a flag that has instructions: the node whose value a reject shows
 
 
 class Item(Node):

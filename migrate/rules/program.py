@@ -170,6 +170,7 @@ class Query:
     nodes: list[Sql]
     inputs: list[Node]
     outputs: list[Sql]
+    native: bool = False  # all of them have instructions
 
     @cached_property
     def swells(self) -> bool:

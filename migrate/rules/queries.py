@@ -12,11 +12,15 @@ THREW = "_threw"
 def batch(nodes: list[Node], pinned: set[Node]) -> dict[Sql, Query]:
     """`pinned` nodes are read by the engine. The others leave DuckDB only if another batch reads them."""
     batches: dict[object, Query] = defaultdict(lambda: Query([], [], []))
-    queries = {}
+    queries: dict[Sql, Query] = {}
     for node in nodes:
         if isinstance(node, Sql):
-            queries[node] = batches[node.level, node.round, node.late, node.routing]
-            queries[node].nodes.append(node)
+            # Native nodes go first, so one that waits for DuckDB in its own round stays with DuckDB.
+            beside = [n for n in node.prerequisites if isinstance(n, Sql) and _together(n) == _together(node)]
+            native = bool(node.instructions) and all(queries[each].native for each in beside)
+            query = queries[node] = batches[_together(node), native]
+            query.nodes.append(node)
+            query.native = native
     read = set(pinned)
     for node in nodes:
         own = queries.get(node) if isinstance(node, Sql) else None
@@ -27,8 +31,13 @@ def batch(nodes: list[Node], pinned: set[Node]) -> dict[Sql, Query]:
                     own.inputs.append(needed)
     for query in batches.values():
         query.inputs = list(dict.fromkeys(query.inputs))
-        query.outputs = [node for node in query.nodes if node in read or node.reason]
+        quoted = {node.quotes for node in query.nodes if query.native}
+        query.outputs = [node for node in query.nodes if node in read or node in quoted or node.reason]
     return queries
+
+
+def _together(node: Sql) -> object:
+    return node.level, node.round, node.late, node.routing
 
 
 def select(query: Query, *, careful: bool) -> str:

@@ -1,6 +1,7 @@
 """Evaluates one rule or query over some rows, without the rest of a run."""
 
 import json
+import sys
 from textwrap import dedent
 
 import pyarrow as pa
@@ -27,18 +28,25 @@ def _load(folder, mapping, sources, functions=None):
 
 
 def by_rule(folder, rule, rows, **mapping):
-    """The rule's value, or Fails, for each row."""
+    """The rule's value, or Fails, for each row. DuckDB and machine code must agree on them."""
     # In brackets, since JSON quotes everything and a quoted name is refused.
     with _load(folder, {"sources": {"T": {}}, "let": {"RESULT": f"({rule})"}, **mapping}, {"T": rows}) as job:
-        source, root = job.sources["T"], job.program.root
-        bench = Workbench(job.program, {"T": source.decoder}, folder, 2**28)
-        [stored] = source.stored()
-        evaluation = Evaluation(bench, root.rows, {root.rows: Staged.alone(stored, 0)}, keep_all=True)
-        [let] = [each for each in job.program.rules if each.name == "RESULT"]
-        values, faults = evaluation.column(let.value, let.level).to_pylist(), evaluation.rule_faults(let)
-    for row, reason in zip(faults.rows, faults.reasons, strict=True):
+        interpreted, compiled = (_evaluate(job, folder, rows) for rows in (sys.maxsize, 0))
+    assert repr(compiled) == repr(interpreted), rule
+    values, faults = interpreted
+    for row, _, reason in faults:
         values[row] = Fails(reason)
     return values
+
+
+def _evaluate(job, folder, rows_before_compiling):
+    source, root = job.sources["T"], job.program.root
+    bench = Workbench(job.program, {"T": source.decoder}, folder, 2**28, rows_before_compiling=rows_before_compiling)
+    [stored] = source.stored()
+    evaluation = Evaluation(bench, root.rows, {root.rows: Staged.alone(stored, 0)}, keep_all=True)
+    [let] = [each for each in job.program.rules if each.name == "RESULT"]
+    values, faults = evaluation.column(let.value, let.level).to_pylist(), evaluation.rule_faults(let)
+    return values, list(zip(faults.rows.tolist(), faults.values, faults.reasons, strict=True))
 
 
 def by_query(folder, query, mapping=None, **sources):

@@ -17,6 +17,7 @@ from migrate.rules.compiler.numbering import NUMBERINGS, item_number, numbering
 from migrate.rules.compiler.totals import is_total, total
 from migrate.rules.functions.kinds import ColumnFunction
 from migrate.rules.mapping import Written
+from migrate.rules.native.lowering import is_quotable, lower
 from migrate.rules.nodes import Applied, Failed, Node, Site, Sql
 from migrate.rules.program import Record, Rule
 from migrate.rules.sql.casts import shown as as_shown
@@ -156,7 +157,10 @@ class RuleBuilder(Context):
 
     def check(self, value: Value, fails: exp.Expr, reason: str, shown: Value) -> Value:
         flag = sql("case when fails then coalesce(shown, '') end", fails=fails, shown=as_shown(shown))
-        self._sql(flag, Value(flag, TEXT)).reason = reason
+        node = self._sql(flag, Value(flag, TEXT))
+        node.reason = reason
+        if isinstance(shown.tree, exp.Column) and is_quotable(quoted := self.graph.nodes[shown.tree.name]):
+            node.instructions, node.quotes = lower(node.name, fails, BOOLEAN, node.guard, self.graph.nodes), quoted
         return value
 
     @contextmanager
@@ -202,14 +206,17 @@ class RuleBuilder(Context):
         return value_of(self.add(applied))
 
     def _sql(self, tree: exp.Expr, value: Value) -> Sql:
+        # DuckDB gives constants the smallest type that holds them, and the runtime relies on ours.
+        typed = cast(tree, value.type) if value.type is NULL or value.type.exact else tree
         node = Sql(
             level=self.rule.level,
             type=value.type,
             inputs=self.graph.read_by(tree),
             guard=self.guard(),
-            # DuckDB gives constants the smallest type that holds them, and the runtime relies on ours.
-            sql=render(cast(tree, value.type) if value.type is NULL or value.type.exact else tree),
+            sql=render(typed),
             text=self.rule.text,
             routing=self.routing,
         )
-        return self.add(node)
+        self.add(node)
+        node.instructions = lower(node.name, typed, node.type, node.guard, self.graph.nodes)
+        return node

@@ -1,15 +1,15 @@
 """How each kind of node gets its values and its faults."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from migrate.codec.arrays import Bytes, Indexes, is_true, is_valid, single, take, to_arrow, to_numpy
-from migrate.layout.fields import MAX_BIGINT_DIGITS
 from migrate.rules import nodes
+from migrate.rules.native.loop import Input
 from migrate.rules.nodes import Level, Node, SourceLevel
 from migrate.rules.program import Query
 from migrate.rules.queries import THREW
@@ -82,7 +82,28 @@ def _sql(evaluation: "Evaluation", node: nodes.Sql) -> Results:
     if not size:
         yield from ((each, nulls(evaluation, each, 0), NO_FAULTS) for each in query.nodes)
         return
-    inputs = {each.name: _input(evaluation, each, level) for each in query.inputs} or {"unused": pa.nulls(size)}
+    given = [_input(evaluation, each, level) for each in query.inputs]
+    natively = None
+    if evaluation.bench.is_worth_compiling(query, size):
+        natively = evaluation.bench.loop(query, given).run(given, size)
+    if natively is None:
+        yield from _in_duckdb(evaluation, query, given, size)
+        return
+    for each in query.nodes:
+        if not each.reason:
+            yield each, natively.get(each), NO_FAULTS
+        elif not natively[each].true_count:
+            yield each, None, NO_FAULTS
+        else:
+            assert each.quotes is not None  # it comes before its flag, so it has its values by now
+            rows = np.flatnonzero(is_true(natively[each]))
+            quoted = take(evaluation.column(each.quotes, level), rows)
+            yield each, None, Faults.alike(rows, spelt(quoted), each.reason)
+
+
+def _in_duckdb(evaluation: "Evaluation", query: Query, given: Sequence[Input], size: int) -> Results:
+    columns = [values if rows is None else repeat(values, rows) for values, rows in given]
+    inputs = dict(zip([each.name for each in query.inputs], columns, strict=True)) or {"unused": pa.nulls(size)}
     table = pa.Table.from_arrays(list(inputs.values()), list(inputs))
     results = _in_pieces(evaluation, query, table) if query.swells else evaluation.bench.run(query, table)
     for each in query.nodes:
@@ -91,20 +112,16 @@ def _sql(evaluation: "Evaluation", node: nodes.Sql) -> Results:
             rows = np.flatnonzero(is_valid(values))
             faults = Faults.alike(rows, take(values, rows).to_pylist(), each.reason)
         if (threw := results.get(each.name + THREW)) is not None and len(rows := np.flatnonzero(is_true(threw))):
-            given = _joined([(inputs | results)[needed.name] for needed in each.inputs], rows)
-            faults += Faults.alike(rows, given, f"makes this rule fail: {each.text}")
+            quoted = _joined([(inputs | results)[needed.name] for needed in each.inputs], rows)
+            faults += Faults.alike(rows, quoted, f"makes this rule fail: {each.text}")
         yield each, None if each.reason else values, faults
 
 
-def _input(evaluation: "Evaluation", node: Node, level: Level) -> pa.Array:
-    """DuckDB holds a decimal of up to 18 digits in 64 bits. A parent's is narrowed before it is repeated."""
-    if node.type.family is not Family.DECIMAL or node.level is level or not node.level.within(evaluation.top):
-        return evaluation.column(node, level)
-    values = evaluation.column(node, node.level)
-    if values.type.precision <= MAX_BIGINT_DIGITS:
-        low = to_numpy(values, np.dtype((np.int64, 2)))[:, 0]
-        values = to_arrow(low, is_valid(values), pa.decimal64(values.type.precision, values.type.scale))
-    return repeat(values, evaluation.reach(level, node.level))
+def _input(evaluation: "Evaluation", node: Node, level: Level) -> Input:
+    """A parent's values are not repeated for its children before they must be."""
+    if node.level is level or not node.level.within(evaluation.top):
+        return evaluation.column(node, level), None
+    return evaluation.column(node, node.level), evaluation.reach(level, node.level)
 
 
 def _in_pieces(evaluation: "Evaluation", query: Query, table: pa.Table) -> dict[str, pa.Array]:

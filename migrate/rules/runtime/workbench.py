@@ -1,6 +1,7 @@
 """What evaluation needs beside a partition's rows. A process sets it up once for a run."""
 
 import sys
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import pyarrow as pa
 from migrate.codec.arrays import Indexes, single
 from migrate.core.errors import MigrateError
 from migrate.rules.database import connect_for_rules, first_line
+from migrate.rules.native.loop import Input, Loop
 from migrate.rules.nodes import Applied
 from migrate.rules.program import LookupTable, Program, Query
 from migrate.rules.queries import INPUT, select
@@ -32,12 +34,16 @@ class Workbench:
     # By entry: the source rows that clash with others, and the reason for each.
     conflicts: dict[int, tuple[Indexes, list[str]]] = field(default_factory=dict)
     entity_memory: int = sys.maxsize  # for one entity alone, which cannot be halved
+    rows_before_compiling: int = 20_000  # for fewer, DuckDB is done sooner than the compiler
     _lookups: dict[LookupTable, Lookup] = field(default_factory=dict)
     _statements: dict[object, "_Statement"] = field(default_factory=dict)
     _throwing: set[Query] = field(default_factory=set)
+    _rows_seen: Counter[Query] = field(default_factory=Counter)
+    _loops: dict[object, Loop] = field(default_factory=dict)
 
-    def for_another_thread(self) -> "Workbench":
-        return replace(self, _lookups={}, _statements={}, _throwing=set())
+    def unused_copy(self) -> "Workbench":
+        """Without what it has opened or compiled, which belongs to one thread."""
+        return replace(self, _lookups={}, _statements={}, _throwing=set(), _rows_seen=Counter(), _loops={})
 
     @cached_property
     def database(self) -> duckdb.DuckDBPyConnection:
@@ -47,6 +53,16 @@ class Workbench:
         if table not in self._lookups:
             self._lookups[table] = load_lookup(self.folder, table)
         return self._lookups[table]
+
+    def is_worth_compiling(self, query: Query, rows: int) -> bool:
+        self._rows_seen[query] += rows
+        return query.native and self._rows_seen[query] >= self.rows_before_compiling
+
+    def loop(self, query: Query, inputs: list[Input]) -> Loop:
+        key = query, tuple(parents is None for _, parents in inputs)
+        if key not in self._loops:
+            self._loops[key] = Loop(query, inputs)
+        return self._loops[key]
 
     def run(self, query: Query, inputs: pa.Table) -> dict[str, pa.Array]:
         """Built-in functions never throw, so the careful SQL is needed only once one of DuckDB's has."""

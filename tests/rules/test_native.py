@@ -1,0 +1,119 @@
+"""Machine code against DuckDB. `by_rule` runs both and compares them; these also see that the code did the work."""
+
+import random
+from datetime import date, timedelta
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+from migrate import MigrateError
+from migrate.rules.native.loop import Loop
+from tests.support.rules import Fails, by_rule
+
+ROWS = 200
+GRAMMAR = {
+    "number": [
+        *("I", "J", "M", "R", "BIG", "3", "0", "-7", "0.5", "200.482"),
+        *(f"({{number}} {sign} {{number}})" for sign in ("+", "-", "*", "//", "%")),
+        *(f"{name}({{number}} / {{number}}, 2)" for name in ("round", "trunc")),
+        *(f"{name}({{number}})" for name in ("abs", "floor", "ceil", "round", "-", "try")),
+        *(f"{name}({{number}}, {{number}})" for name in ("coalesce", "nullif", "greatest", "least")),
+        "round({number}, 1)",
+        "cast({number} as decimal(9, 2))",
+        "cast({number} as integer)",
+        "({day} - {day})",
+        "(case when {test} then {number} when {test} then {number} end)",
+        "(case when {test} then {number} else {number} end)",
+    ],
+    "day": [
+        *("D", "yyyymmdd(YMD)", "cyymmdd(YMD - 19000000)", "yyddd(I * 101, 1940)", "make_date(1996 + J, J, I)"),
+        *("({day} + I)", "add_days({day}, BIG)", "coalesce({day}, {day})", "greatest({day}, {day})"),
+        "(case when {test} then {day} else {day} end)",
+    ],
+    "test": [
+        *("B", "T = 'PTE'", "T <> ''", "T in ('É', 'PT', 'it''s a longer code')", "T is null"),
+        *(f"({{number}} {sign} {{number}})" for sign in ("=", "<>", "<", "<=", ">", ">=", "is distinct from")),
+        *("({test} and {test})", "({test} or {test})", "(not {test})", "(({test}) is not true)", "(({test}) is false)"),
+        *("({number} between {number} and {number})", "({number} in (3, {number}))", "({number} is null)"),
+        "({day} < {day})",
+    ],
+}
+
+
+class Rules(dict):
+    def __init__(self, chance, depth):
+        self.chance, self.depth = chance, depth
+
+    def __missing__(self, kind):
+        forms = [form for form in GRAMMAR[kind] if ("{" in form) == (self.depth > 0)]
+        return self.chance.choice(forms).format_map(Rules(self.chance, self.chance.randint(0, max(self.depth - 1, 0))))
+
+
+def rows(chance):
+    def column(make, of):
+        return pa.array([None if chance.random() < 0.1 else make() for _ in range(ROWS)], of)
+
+    codes = ["", "PT", "PTE", "PTEX", "pte", "É", "it's a longer code", "it's a longer cod3"]
+    return {
+        "I": column(lambda: chance.randint(-40, 400), pa.int16()),
+        "J": column(lambda: chance.randint(-1, 13), pa.int8()),
+        "M": column(lambda: Decimal(chance.randint(-2000, 2000)).scaleb(-2), pa.decimal128(7, 2)),
+        "R": column(lambda: Decimal(chance.randint(-9, 9) * 125).scaleb(-3), pa.decimal128(5, 3)),
+        "BIG": column(lambda: chance.randint(-(10**7), 10**7), pa.int32()),
+        "YMD": column(lambda: chance.randint(1999, 2001) * 10_000 + chance.randint(100, 332), pa.int32()),
+        "D": column(lambda: date(1999, 1, 1) + timedelta(chance.randrange(900)), pa.date32()),
+        "B": column(lambda: chance.random() < 0.5, pa.bool_()),
+        "T": column(lambda: chance.choice(codes), pa.string()),
+    }
+
+
+@pytest.fixture
+def finished(monkeypatch):
+    """For each run of a loop, whether it went to the end."""
+    outcomes, run = [], Loop.run
+
+    def noted(*arguments):
+        outcomes.append((found := run(*arguments)) is not None)
+        return found
+
+    monkeypatch.setattr(Loop, "run", noted)
+    return outcomes
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_rules_give_duckdbs_values_and_faults(tmp_path, finished, seed):
+    chance = random.Random(seed)
+    for _ in range(25):
+        rule = Rules(chance, chance.randint(1, 3))[chance.choice(["number", "number", "day", "test"])]
+        try:
+            by_rule(tmp_path, rule, rows(chance))
+        except MigrateError as error:
+            assert "fails for every row" in str(error), rule
+    assert finished.count(True) > 15
+
+
+@pytest.mark.parametrize(
+    ("rule", "values", "wanted"),
+    [
+        ("A + 1", pa.array([1, 10**18]), [2, 10**18 + 1]),
+        ("A // -1", pa.array([1, -(2**63) + 1]), [-1, 2**63 - 1]),
+        ("A * A", pa.array([Decimal(2), Decimal(2**32)], pa.decimal128(10, 0)), [4, 2**64]),
+        ("-A", pa.array([Decimal(1), Decimal(2**64 + 5)], pa.decimal128(30, 0)), [-1, -(2**64) - 5]),
+    ],
+)
+def test_what_is_beyond_64_bits_is_exact_all_the_same(tmp_path, finished, rule, values, wanted):
+    assert by_rule(tmp_path, rule, {"A": values}) == wanted
+    assert True not in finished
+
+
+def test_a_branch_that_is_not_taken_does_not_give_up(tmp_path, finished):
+    rows = {"A": pa.array([Decimal(2), Decimal(2**32)], pa.decimal128(10, 0))}
+    assert by_rule(tmp_path, "case when A < 10 then A * A else 0 end", rows) == [4, 0]
+    assert finished == [True]
+
+
+def test_a_row_fails_without_duckdb(tmp_path, finished):
+    rows = {"A": pa.array([Decimal("0.50")] * 2, pa.decimal128(2, 2)), "N": pa.array([0, 3], pa.int16())}
+    assert by_rule(tmp_path, "round(A / N, 2)", rows) == [Fails("division by zero"), Decimal("0.17")]
+    assert finished == [True]
