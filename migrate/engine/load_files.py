@@ -1,6 +1,7 @@
 """One target's files while they are written: their layout, their checksums and the index of their entities."""
 
 import hashlib
+import os
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
@@ -40,6 +41,12 @@ class Checksum:
                     self.hash.update(view[self.done - start :])
                 self.done = start + length
         return self.hash.hexdigest()
+
+    def uncache(self) -> None:
+        """Frees the memory of what is hashed and flushed: it takes the next bytes far sooner than fresh memory does."""
+        if hasattr(os, "posix_fadvise") and (end := self.done - self.done % _WINDOW_BYTES):
+            with self.path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, end, os.POSIX_FADV_DONTNEED)
 
 
 class LoadFiles:
@@ -81,6 +88,8 @@ class LoadFiles:
             evidence.append(self._checksum.advance(end) if self._checksum else path.stat().st_size >= end)
         for path in [*placement.paths.values(), *placement.types_paths.values()]:
             flush(path)
+        if self._checksum and not self.layouter.with_types:
+            self._checksum.uncache()
         return evidence
 
     def finish(self) -> tuple[list[LoadFile], Placed]:
