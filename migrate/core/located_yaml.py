@@ -62,7 +62,7 @@ def parse_yaml(content: bytes | str, path: Path | str) -> Any:
         raise MigrateError(f"is not UTF-8 text ({error.reason}). Save it as UTF-8.", Place(path, line)) from None
     builder.mistakes.raise_any()
     if builder.document is None:
-        raise MigrateError("is empty.", Place(path))
+        raise MigrateError("is empty. Check that it was saved.", Place(path))
     return builder.document
 
 
@@ -104,7 +104,7 @@ class _Builder:
             self._add(value, place)
         elif isinstance(event, yaml.CollectionStartEvent):
             if len(self.open) == MAX_DEPTH:
-                raise MigrateError(f"is nested more than {MAX_DEPTH} deep.", place)
+                raise MigrateError(f"is nested more than {MAX_DEPTH} deep. Check its brackets.", place)
             items = Items()
             items.place = place
             self.open.append((items, isinstance(event, yaml.MappingStartEvent), event.anchor, self.values))

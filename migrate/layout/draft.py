@@ -10,7 +10,7 @@ from sqlglot.dialects.duckdb import DuckDB
 
 from migrate.core.errors import MigrateError
 from migrate.layout.code_pages import UTF8, code_page
-from migrate.layout.fields import TEXT_KINDS, Field, Kind
+from migrate.layout.fields import GRAPHIC_KINDS, TEXT_KINDS, Field, Kind
 from migrate.layout.patterns import Unit, parse_pattern
 from migrate.layout.placing import end_to_end
 from migrate.layout.records import MAX_RECORD_BYTES, Layout, Protocol
@@ -114,8 +114,7 @@ def _choose(layout: Layout, origin: Origin) -> tuple[list[Field], dict[str, list
 
 
 def _encoding(field: Field, origin: Origin) -> str | None:
-    is_graphic = field.kind in (Kind.GRAPHIC, Kind.VARGRAPHIC)
-    name = origin.encoding and (field.encoding or ("1200" if is_graphic else origin.encoding))
+    name = origin.encoding and (field.encoding or ("1200" if field.kind in GRAPHIC_KINDS else origin.encoding))
     try:
         return name and code_page(name).name
     except MigrateError:

@@ -40,6 +40,8 @@ TEMPORAL_KINDS = frozenset({Kind.DATE, Kind.TIME, Kind.TIMESTAMP})
 GRAPHIC_KINDS = frozenset({Kind.GRAPHIC, Kind.VARGRAPHIC})
 VARYING_KINDS = frozenset({Kind.VARCHAR, Kind.VARGRAPHIC, Kind.VARBYTES})
 
+AS_BYTES = {Kind.CHAR: Kind.BYTES, Kind.VARCHAR: Kind.VARBYTES}  # in CCSID 65535, which is never converted
+
 _TEMPORAL_TYPES = {Kind.DATE: pa.date32(), Kind.TIME: pa.time64("us"), Kind.TIMESTAMP: pa.timestamp("us")}
 
 

@@ -95,4 +95,5 @@ def check_record(layout: Layout, mistakes: Mistakes) -> None:
             elif other.kind not in NUMBER_KINDS or other.scale or other.column.wide or other.end > field.offset:
                 mistakes.add(f"the counter {name} should be a whole number that comes before its items.", field.place)
     if layout.length > MAX_RECORD_BYTES:
-        mistakes.add(f"{layout.name} takes {layout.length:,} bytes; the most is {MAX_RECORD_BYTES:,}.", layout.place)
+        problem = f"{layout.name} takes {layout.length:,} bytes; the most is {MAX_RECORD_BYTES:,}."
+        mistakes.add(f"{problem} Check its fields' sizes.", layout.place)

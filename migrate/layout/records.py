@@ -9,6 +9,7 @@ from migrate.layout.columns import Schema
 from migrate.layout.fields import Field, Kind
 
 MAX_RECORD_BYTES = 2**20
+DEFAULT_ENCODING = "ascii"  # of a protocol: it refuses all that other encodings disagree on
 
 
 @dataclass(frozen=True)

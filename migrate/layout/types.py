@@ -12,7 +12,6 @@ MAX_DIGITS = 63  # as in Db2 for i
 _LARGEST = (
     dict.fromkeys(NUMBER_KINDS, MAX_DIGITS) | dict.fromkeys(VARYING_KINDS, 0xFFFF) | {Kind.BINARY: MAX_EXACT_DIGITS}
 )
-_ISO_PATTERNS = {Kind.DATE: "YYYY-MM-DD", Kind.TIME: "hh.mm.ss", Kind.TIMESTAMP: "YYYY-MM-DD-hh.mm.ss.ffffff"}
 _IBM_PATTERNS = {
     Kind.DATE: {
         "*ISO": "YYYY-MM-DD",
@@ -25,7 +24,7 @@ _IBM_PATTERNS = {
         "*JUL": "YY/DDD",
     },
     Kind.TIME: {"*ISO": "hh.mm.ss", "*EUR": "hh.mm.ss", "*JIS": "hh:mm:ss", "*HMS": "hh:mm:ss", "*USA": "hh:mm AM"},
-    Kind.TIMESTAMP: {"*ISO": _ISO_PATTERNS[Kind.TIMESTAMP]},
+    Kind.TIMESTAMP: {"*ISO": "YYYY-MM-DD-hh.mm.ss.ffffff"},
 }
 _FROM_SQL = {"decimal": "packed or digits", "numeric": "zoned or digits", "int": "binary", "integer": "binary"}
 
@@ -43,7 +42,7 @@ def parse_type(text: str, name: str = "") -> Field:
     if kind not in TEMPORAL_KINDS:
         return Field(name, kind, *_size_and_scale(kind, argument))
     if not argument:
-        raise MigrateError(f"{kind} needs a pattern, such as {kind}({_ISO_PATTERNS[kind]}).")
+        raise MigrateError(f"{kind} needs a pattern, such as {kind}({_IBM_PATTERNS[kind]['*ISO']}).")
     pattern = _IBM_PATTERNS[kind].get(argument.upper(), argument)
     parse_pattern(kind, pattern)
     return Field(name, kind, pattern=pattern)

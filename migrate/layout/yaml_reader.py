@@ -11,14 +11,13 @@ from migrate.core.errors import MigrateError, Mistakes, Place, nearest
 from migrate.core.located_yaml import Entries, Text
 from migrate.core.spec import Located, OneOrMore, Spec, validate
 from migrate.layout.code_pages import BINARY_CCSID, code_page, record_code_page
-from migrate.layout.fields import IBM_WINDOW, Field, Kind
+from migrate.layout.fields import AS_BYTES, IBM_WINDOW, Field, Kind
 from migrate.layout.options import DEFAULTS, check_record, check_written_record, option_problems
-from migrate.layout.records import MAX_RECORD_BYTES, Block, Layout, Protocol
+from migrate.layout.records import DEFAULT_ENCODING, MAX_RECORD_BYTES, Block, Layout, Protocol
 from migrate.layout.types import parse_type
 
 MAX_FIELDS = 100_000
 MAX_BLOCK_RECORDS = 100_000
-_UNCONVERTED = {Kind.CHAR: Kind.BYTES, Kind.VARCHAR: Kind.VARBYTES}
 
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 NoneAsNull = BeforeValidator(lambda value: None if value == "none" else value)
@@ -106,7 +105,8 @@ def read_layout(document: Any, default_name: str) -> Layout:
     if fields:
         layout = replace(layout, key=tuple(_key(layout, spec.key or [], mistakes)))
         if spec.length and layout.length > spec.length:
-            mistakes.add(f"the fields take {layout.length} bytes, more than the length of {spec.length}.", spec.place)
+            problem = f"the fields take {layout.length} bytes, more than the length of {spec.length}."
+            mistakes.add(f"{problem} Check their sizes.", spec.place)
         elif spec.length and layout.length < spec.length:
             rest = Field(f"FILLER@{layout.length + 1}", Kind.FILLER, spec.length - layout.length, offset=layout.length)
             layout = replace(layout, fields=(*fields, rest))
@@ -122,13 +122,13 @@ def read_protocol(document: Any, found: Mistakes | None = None) -> Protocol:
         raise MigrateError("has `fields`, so it is a layout. A protocol has `records`.", document.place)
     records = list(_read_records(document["records"], mistakes)) if _has(document, "records") else []
     spec = validate(ProtocolSpec, document, mistakes)
-    encoding = _record_encoding(spec, mistakes) or "ascii"  # refuses all that other encodings disagree on
+    encoding = _record_encoding(spec, mistakes) or DEFAULT_ENCODING
     if not spec.records:
         mistakes.add("records is empty. Add a record with its fields.", spec.place)
     if spec.newline is None and code_page(encoding).ebcdic:
         mistakes.add("an EBCDIC protocol must give its newline. Most have `newline: none`.", spec.place)
     if spec.length and spec.length > MAX_RECORD_BYTES:
-        mistakes.add(f"length is more than the most, {MAX_RECORD_BYTES:,} bytes.", spec.place)
+        mistakes.add(f"length is more than a record's limit of {MAX_RECORD_BYTES:,} bytes. Correct it.", spec.place)
     for record in records:
         if spec.length and record.length > spec.length:
             problem = f"{record.name} takes {record.length} bytes, more than the protocol's length of {spec.length}."
@@ -150,7 +150,7 @@ def _block(spec: BlockSpec, encoding: str, mistakes: Mistakes) -> Block:
     if spec.fill not in code_page(encoding).byte_of or not spec.fill.isprintable():
         mistakes.add('fill should be one character of one byte, such as "9".', spec.place)
     if spec.records > MAX_BLOCK_RECORDS:
-        mistakes.add(f"a block holds at most {MAX_BLOCK_RECORDS:,} records.", spec.place)
+        mistakes.add(f"a block holds at most {MAX_BLOCK_RECORDS:,} records. Correct it.", spec.place)
     return Block(spec.records, spec.fill)
 
 
@@ -184,7 +184,9 @@ def _read_fields(entries: Any, mistakes: Mistakes) -> tuple[Field, ...] | None:
                 mistakes.add(f"{problem} Check their sizes, or add a filler.", name.place)
                 field = replace(field, offset=(spec.at or 1) - 1)  # so that one wrong size is reported once
             if len(fields) + (spec.occurs or 1) > MAX_FIELDS:
-                raise MigrateError(f"a record has at most {MAX_FIELDS:,} fields.")
+                raise MigrateError(
+                    f"a record has at most {MAX_FIELDS:,} fields. Make a table that you do not need one filler."
+                )
             fields += _items(field, spec)
             position = fields[-1].end
         complete &= len(fields) > before
@@ -213,15 +215,15 @@ def _with_whole_type(body: Entries) -> Entries:
 
 def _field(name: Text, spec: FieldSpec, offset: int, mistakes: Mistakes) -> Field:
     if not name.strip():
-        raise MigrateError("a field needs a name.")
+        raise MigrateError("a field needs a name. Add one.")
     options: dict[str, Any] = {option: getattr(spec, option) for option in FIELD_OPTIONS} | {
         "needs": tuple((spec.needs or {}).items()),
         "when": tuple((chooser, tuple(map(str, values))) for chooser, values in (spec.when or {}).items()),
         "encoding": _encoding(spec, mistakes),
     }
     field = replace(parse_type(spec.type, str(name)), offset=offset, place=name.place, **options)
-    if field.encoding == BINARY_CCSID and field.kind in _UNCONVERTED:
-        field = replace(field, kind=_UNCONVERTED[field.kind], encoding=None)
+    if field.encoding == BINARY_CCSID and field.kind in AS_BYTES:
+        field = replace(field, kind=AS_BYTES[field.kind], encoding=None)
     for problem in option_problems(field):
         mistakes.add(f"{name}: {problem}", name.place)
     return field
@@ -230,7 +232,7 @@ def _field(name: Text, spec: FieldSpec, offset: int, mistakes: Mistakes) -> Fiel
 def _items(field: Field, spec: FieldSpec) -> list[Field]:
     if spec.occurs is None:
         if spec.depending_on:
-            raise MigrateError("depending_on needs occurs, the most items that there can be.")
+            raise MigrateError("depending_on needs occurs, the most items that there can be. Add it.")
         return [field]
     return [
         replace(
@@ -263,5 +265,7 @@ def _record_encoding(spec: Encoded, mistakes: Mistakes) -> str | None:
     name = _encoding(spec, mistakes)
     place: Place = getattr(spec.encoding or spec.ccsid, "place", spec.place)
     with mistakes.collect(place):
-        return name if name is None or record_code_page(name) else None
+        if name is not None:
+            record_code_page(name)
+        return name
     return None

@@ -8,7 +8,15 @@ from collections.abc import Iterator
 from migrate.core.errors import MigrateError
 from migrate.layout.code_pages import code_page
 from migrate.layout.copybook.sentences import INDICATOR_COLUMN, LAST_COLUMN
-from migrate.layout.fields import MAX_BIGINT_DIGITS, MAX_EXACT_DIGITS, TEMPORAL_KINDS, VARYING_KINDS, Field, Kind
+from migrate.layout.fields import (
+    GRAPHIC_KINDS,
+    MAX_BIGINT_DIGITS,
+    MAX_EXACT_DIGITS,
+    TEMPORAL_KINDS,
+    VARYING_KINDS,
+    Field,
+    Kind,
+)
 from migrate.layout.records import Layout, Protocol
 
 MAX_NAME_LENGTH = 30
@@ -92,7 +100,7 @@ def _field(field: Field, name: str, names: _Names) -> Iterator[str]:
 
 def _clauses(field: Field) -> list[str]:
     """Empty where no picture describes the bytes in every compiler."""
-    if field.kind in (Kind.GRAPHIC, Kind.VARGRAPHIC):
+    if field.kind in GRAPHIC_KINDS:
         return [f"PIC N({field.size})", "USAGE NATIONAL"]
     if field.kind in TEMPORAL_KINDS:
         is_number = field.pattern.isalpha() and not set("TZA") & set(field.pattern) and field.empty != "blanks"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from migrate.core.errors import MigrateError, nearest
 from migrate.layout.code_pages import BINARY_CCSID
 from migrate.layout.ddl.statements import Tokens
-from migrate.layout.fields import Field, Kind
+from migrate.layout.fields import AS_BYTES, GRAPHIC_KINDS, Field, Kind
 from migrate.layout.types import parse_type
 
 _UNICODE_GRAPHIC = "1200"
@@ -55,7 +55,6 @@ _TYPE_WORDS = (*dict.fromkeys(words[0] for words in _SIZED | _NATIONAL), *_UNSIZ
 # What follows one of these may be spelt like a type, as in DEFAULT CURRENT DATE.
 _BEFORE_A_NAME = ("CHANGE", "CONSTRAINT", "CURRENT", "DEFAULT", "REFERENCES", "WITHOUT")
 _NOT_IN_RECORDS = ("BLOB", "CLOB", "DATALINK", "DBCLOB", "DECFLOAT", "LONG", "NCLOB", "XML")
-_AS_BYTES = {Kind.CHAR: Kind.BYTES, Kind.VARCHAR: Kind.VARBYTES}
 _CCSID_NAMES = {"UNICODE": "1208", "ASCII": "819", "EBCDIC": None}  # of Db2 for z/OS
 
 
@@ -79,7 +78,7 @@ def _type(tokens: Tokens) -> Field:
             field = parse_type(f"{kind}({':'.join(map(str, sizes))})")
             if field.scale > field.size:
                 raise MigrateError(f"{field.size} digits cannot have {field.scale} decimals. Correct them.")
-            is_graphic = kind in (Kind.GRAPHIC, Kind.VARGRAPHIC)
+            is_graphic = kind in GRAPHIC_KINDS
             return replace(field, encoding=_UNICODE_GRAPHIC if words in _NATIONAL else "dbcs" if is_graphic else None)
     word = tokens.take("a type", "word", "name")
     if word in _UNSIZED:
@@ -130,6 +129,6 @@ def _with_clauses(field: Field, tokens: Tokens) -> tuple[Field, str]:
 
 
 def _with_ccsid(field: Field, ccsid: str | None) -> Field:
-    if ccsid == BINARY_CCSID and field.kind in _AS_BYTES:
-        return replace(field, kind=_AS_BYTES[field.kind])
+    if ccsid == BINARY_CCSID and field.kind in AS_BYTES:
+        return replace(field, kind=AS_BYTES[field.kind])
     return field if ccsid == BINARY_CCSID else replace(field, encoding=ccsid or field.encoding)

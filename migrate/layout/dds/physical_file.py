@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrate.core.errors import MigrateError, Mistakes, Place, nearest
+from migrate.core.errors import MISTAKES_SHOWN, MigrateError, Mistakes, Place, nearest
 from migrate.layout.dds.entries import Entry, Keyword, read_entries
 from migrate.layout.dds.types import Definition, as_field, ccsid, define
 from migrate.layout.fields import Field
@@ -128,7 +128,7 @@ class _Folder:
             with mistakes.collect(place, about):
                 self.referenced[name] = self.read(_find_member(name, member.path))
             if mistakes.found:
-                self.referenced[name] = MigrateError(mistakes.found[:MAX_REFERENCE_DEPTH])
+                self.referenced[name] = MigrateError(mistakes.found[:MISTAKES_SHOWN])
         found = self.referenced[name]
         if isinstance(found, MigrateError):
             raise MigrateError(found.mistakes)

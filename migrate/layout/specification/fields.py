@@ -112,8 +112,9 @@ def _typed(row: Row, width: int | None) -> Field:
     type_, format_ = (" ".join(row[column][:100].upper().split()) for column in ("type", "format"))
     if not (type_ or format_):
         raise MigrateError("has no type. Give one, such as A for text or N for a number.")
+    stated = next((_KINDS.get(word) for word in words(f"{type_} {format_}")), None)
     for text in (row["format"], row["type"]):
-        if temporal := _temporal(text):
+        if temporal := _temporal(text, stated):
             return temporal
     named = _SIZED_TYPE.fullmatch(type_ or format_)
     kind = _KINDS.get("".join(words(named[1]))) if named else None
@@ -169,9 +170,10 @@ def _from_picture(item: Item) -> Field:
     return field
 
 
-def _temporal(pattern: str) -> Field | None:
+def _temporal(pattern: str, stated: Kind | None) -> Field | None:
+    """A name such as *ISO is a pattern of every kind, so the one that the row has `stated` comes first."""
     pattern = re.sub(r"(?i)^(?:date|time|timestamp|datetime)\b *\(?(.*?)\)?$", r"\1", pattern[:100])
-    for kind in TEMPORAL_KINDS:
+    for kind in sorted(TEMPORAL_KINDS, key=lambda kind: (kind is not stated, kind)):
         with suppress(MigrateError):
             return parse_type(f"{kind}({pattern.replace('HH24', 'HH')})")
     return None
@@ -179,7 +181,7 @@ def _temporal(pattern: str) -> Field | None:
 
 def _described_temporal(kind: Kind, row: Row) -> Field:
     remarks = re.findall(r"[\w/.:-]*\w", f"{row['value']} {row['text']} {row['field']}"[:1000])
-    found = {field.pattern: field for remark in remarks if (field := _temporal(remark)) and field.kind is kind}
+    found = {field.pattern: field for remark in remarks if (field := _temporal(remark, kind)) and field.kind is kind}
     if len(found) != 1:
         example = {Kind.DATE: "YYYYMMDD", Kind.TIME: "hhmmss"}.get(kind, "YYYYMMDDhhmmss")
         raise MigrateError(f"a {kind} needs its format. Give it in a Format column, or as the type {kind}({example}).")

@@ -40,7 +40,7 @@ def read_specification(sheets: Sequence[Sheet], encoding: str) -> tuple[Protocol
 def _record(name: str, rows: list[Row], mistakes: Mistakes, notes: Mistakes) -> Layout:
     stated: list[tuple[int | None, Field]] = []
     for row in rows:
-        with mistakes.collect(row.place, f"{name}.{row['field'][:60]}"):
+        with mistakes.collect(row.place, f"{name}.{row['field'][:60]}".rstrip(".")):
             stated.append((stated_start(row), _with_constant(read_field(row), row, notes)))
     if len(stated) < len(rows):  # its positions would be reported wrongly
         return Layout(name, ())

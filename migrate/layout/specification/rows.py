@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from migrate.core.errors import Place
 
@@ -40,7 +40,7 @@ class Sheet:
 class Row:
     place: Place
     record: str
-    cells: dict[str, str] = field(default_factory=dict)  # by the keys of _HEADINGS
+    cells: dict[str, str]  # by the keys of _HEADINGS
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")

@@ -91,6 +91,13 @@ def test_types(specified, type_, length, expected):
     assert {name: getattr(field, name) for name in expected} == expected
 
 
+@pytest.mark.parametrize("row", ["{}(*ISO),", "{},*ISO"])
+def test_a_format_that_several_types_have_keeps_the_rows_type(specified, row):
+    kinds = ["date", "time", "timestamp"]
+    found = specified("Field,Length,Type,Format\n" + "".join(f"{kind},,{row.format(kind)}\n" for kind in kinds))
+    assert [field.kind for field in found.protocol.records[0].fields] == kinds
+
+
 def test_constants_fillers_and_required_fields(specified):
     found = specified(
         "Field,Length,Type,Value,Mandatory\nKind,2,A,'01',Y\nSex,1,A,M/F,Y\nReserved,3,N,,\nFiller,2,A,spaces,\nFiller,1,,,"
