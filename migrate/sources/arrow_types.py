@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec.arrays import Mask, is_valid, take, texts, to_arrow, to_numpy
-from migrate.codec.rows import NO_DAMAGE
+from migrate.codec.arrays import is_valid, take, texts, to_arrow, to_numpy
 from migrate.codec.spelling import decimal_text
 from migrate.layout.columns import Column
-from migrate.layout.fields import MAX_BIGINT_DIGITS, MAX_EXACT_DIGITS
-from migrate.sources.stored import damage_at
+from migrate.layout.fields import Field, Kind
+from migrate.sources.stored import damage_at, without_faults
 
 _DAY = 86_400
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
@@ -26,13 +25,7 @@ def column_for(name: str, arrow_type: pa.DataType) -> Column:
         digits = len(str(2 ** (kind.bit_width - pa.types.is_signed_integer(kind)) - 1))
         return Column(name, pa.decimal128(digits, 0)) if kind == pa.uint64() else Column(name, pa.int64(), digits)
     if pa.types.is_decimal(kind):
-        scale = max(kind.scale, 0)
-        digits = max(kind.precision - min(kind.scale, 0), scale)
-        if digits > MAX_EXACT_DIGITS:
-            return Column(name, pa.string(), digits + 3, wide=True)
-        if scale == 0 and digits <= MAX_BIGINT_DIGITS:
-            return Column(name, pa.int64(), digits)
-        return Column(name, pa.decimal128(digits, scale))
+        return Field(name, Kind.PACKED, kind.precision, kind.scale).column
     if pa.types.is_fixed_size_binary(kind):
         return Column(name, pa.binary(), kind.byte_width)
     for matches, simple in (
@@ -50,24 +43,25 @@ def column_for(name: str, arrow_type: pa.DataType) -> Column:
     return Column(name, pa.string())
 
 
-def convert(values: pa.Array, column: Column) -> tuple[pa.Array, pa.Table]:
+def convert(values: pa.Array, column: Column) -> tuple[pa.Array, list[pa.Table]]:
     """The values as `column_for` described them, and the damage of those that became NULL."""
     values = _plain_values(values)
     kind = values.type
     if values.null_count == len(values):
-        return pa.nulls(len(values), column.type), NO_DAMAGE
+        return pa.nulls(len(values), column.type), []
     if column.wide:
-        return decimal_text(values), NO_DAMAGE
+        return decimal_text(values), []
     if pa.types.is_decimal(kind):
-        return values.cast(pa.decimal256(76, max(kind.scale, 0))).cast(column.type), NO_DAMAGE
+        return values.cast(pa.decimal256(76, max(kind.scale, 0))).cast(column.type), []
     if column.type == pa.string():
         return _text(values, column)
     if column.type == pa.float64():
         values = values.cast(column.type)
-        return _without(values, column, values, (~np.isfinite(to_numpy(values, np.float64)), "is not a finite number"))
+        infinite = ~np.isfinite(to_numpy(values, np.float64))
+        return without_faults(values, column.name, values, [(infinite, "is not a finite number")])
     if pa.types.is_temporal(kind):
         return _temporal(values, column)
-    return values.cast(column.type), NO_DAMAGE
+    return values.cast(column.type), []
 
 
 def _plain_type(kind: pa.DataType) -> pa.DataType:
@@ -96,24 +90,24 @@ def _plain_values(values: pa.Array) -> pa.Array:
     return values.cast(pa.binary()) if pa.types.is_binary_view(kind) else values
 
 
-def _text(values: pa.Array, column: Column) -> tuple[pa.Array, pa.Table]:
+def _text(values: pa.Array, column: Column) -> tuple[pa.Array, list[pa.Table]]:
     if values.type != pa.string():
         rows = np.flatnonzero(is_valid(values))
         reason = f"is of type {values.type}, which no field can hold"
-        damage = damage_at(rows, column.name, take(texts([""]), np.zeros_like(rows)), reason)
-        return pa.nulls(len(values), column.type), damage
-    damage = NO_DAMAGE
+        shown = take(texts([""]), np.zeros_like(rows))
+        return pa.nulls(len(values), column.type), [damage_at(rows, column.name, shown, reason)]
+    damage: list[pa.Table] = []
     try:
         values.validate(full=True)
     except pa.ArrowInvalid:
         stored = [value or b"" for value in values.view(pa.binary()).to_pylist()]
         broken = np.array([value.decode(errors="ignore").encode() != value for value in stored])
         shown = texts([value.hex().upper() for value in stored])
-        values, damage = _without(values, column, shown, (broken, "is not UTF-8 text"))
+        values, damage = without_faults(values, column.name, shown, [(broken, "is not UTF-8 text")])
     return pc.ascii_rtrim(values, " "), damage
 
 
-def _temporal(values: pa.Array, column: Column) -> tuple[pa.Array, pa.Table]:
+def _temporal(values: pa.Array, column: Column) -> tuple[pa.Array, list[pa.Table]]:
     kind = values.type
     ticks = to_numpy(values, np.int32 if kind.bit_width == 32 else np.int64).astype(np.int64)
     valid = is_valid(values)
@@ -121,26 +115,14 @@ def _temporal(values: pa.Array, column: Column) -> tuple[pa.Array, pa.Table]:
         days, rest = np.divmod(ticks, 1 if kind == pa.date32() else _DAY * 1000)
         dates = to_arrow(days.astype(np.int32), valid, column.type)
         outside = (days < _FIRST_DAY) | (days > _LAST_DAY)
-        return _without(dates, column, values, (outside, _OUT_OF_RANGE), (rest != 0, "is a date with a time of day"))
+        faults = [(outside, _OUT_OF_RANGE), (rest != 0, "is a date with a time of day")]
+        return without_faults(dates, column.name, values, faults)
     per_second = _PER_SECOND[kind.unit]
     days = ticks // per_second // _DAY
     microseconds, rest = np.divmod(ticks, 1000) if kind.unit == "ns" else (ticks * (10**6 // per_second), ticks * 0)
     converted, too_fine = to_arrow(microseconds, valid, column.type), (rest != 0, _TOO_FINE)
     if pa.types.is_time(kind):
-        return _without(converted, column, values, (days != 0, "is not a time of day"), too_fine)
+        return without_faults(converted, column.name, values, [(days != 0, "is not a time of day"), too_fine])
     outside = (days < _FIRST_DAY) | (days > _LAST_DAY)
     in_utc = values.view(pa.timestamp(kind.unit))  # which is how Arrow stores a timestamp with a zone
-    return _without(converted, column, in_utc, (outside, _OUT_OF_RANGE), too_fine)
-
-
-def _without(
-    values: pa.Array, column: Column, stored: pa.Array, *faults: tuple[Mask, str]
-) -> tuple[pa.Array, pa.Table]:
-    good, damage = is_valid(values), [NO_DAMAGE]
-    for faulty, reason in faults:
-        if len(rows := np.flatnonzero(faulty & good)):
-            damage.append(damage_at(rows, column.name, take(stored, rows).cast(pa.string()), reason))
-            good = good & ~faulty
-    if len(damage) > 1:
-        values = values.take(to_arrow(np.arange(len(values)), good))
-    return values, pa.concat_tables(damage)
+    return without_faults(converted, column.name, in_utc, [(outside, _OUT_OF_RANGE), too_fine])

@@ -71,4 +71,4 @@ def _count_fitting(numbers: list[int | Decimal | None], field: Field) -> int:
     if field.kind is Kind.PACKED:
         return sum(number is not None for number in numbers)
     limit = Decimal(10) ** (field.size - field.scale)
-    return sum(0 < abs(number) < limit for number in numbers if number is not None)
+    return sum(0 < abs(Decimal(number)) < limit for number in numbers if number is not None)

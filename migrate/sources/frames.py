@@ -16,14 +16,10 @@ from migrate.sources.stored import assemble, unpack
 _ROW_LABELS = re.compile(r"__index_level_\d+__")  # what pandas calls an index that has no name
 
 
-def is_frame(data: object) -> bool:
-    return hasattr(data, "__arrow_c_stream__")
-
-
 def schema_for(name: str, arrow_schema: pa.Schema, place: Place) -> Schema:
     fields = [field for field in arrow_schema if not _ROW_LABELS.fullmatch(field.name)]
     if not fields:
-        raise MigrateError("has no columns.", place)
+        raise MigrateError("has no columns. Give a table that has some.", place)
     if repeated := [name for name, count in Counter(field.name.upper() for field in fields).items() if count > 1]:
         raise MigrateError(f"has several columns named {', '.join(repeated)}; names ignore case. Rename them.", place)
     return Schema(name, tuple(column_for(field.name, field.type) for field in fields))
@@ -35,13 +31,15 @@ def converted(schema: Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.
         for start in range(0, batch.num_rows, step):
             piece = batch.slice(start, step)
             results = [convert(piece.column(column.name), column) for column in schema.columns]
-            yield assemble(schema, [values for values, _ in results], [damage for _, damage in results])
+            yield assemble(
+                schema, [values for values, _ in results], [each for _, damage in results for each in damage]
+            )
 
 
 class FrameSource(Source):
     def __init__(self, name: str, data: Any) -> None:
         self._place = Place(f"source {name}")
-        if not is_frame(data):
+        if not hasattr(data, "__arrow_c_stream__"):
             problem = f"is a {type(data).__name__}. Give an Arrow table or reader, or a pandas or Polars DataFrame."
             raise MigrateError(problem, self._place)
         self._data = data

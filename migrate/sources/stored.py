@@ -5,9 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec.arrays import Indexes, bitmap, is_valid, single, take, texts, to_arrow, to_numpy
+from migrate.codec.arrays import Indexes, Mask, bitmap, is_valid, single, take, texts, to_arrow, to_numpy
 from migrate.codec.rows import DAMAGE, NO_DAMAGE, Rows
 from migrate.layout.columns import Schema
+
+# The rows to be marked damaged with each reason. The first reason for a row stands.
+Faults = list[tuple[Mask, str]]
 
 # The last column of a stored batch. It is found by position, so a source may have a column of this name.
 _DAMAGE_FIELD = pa.field("migrate:damage", pa.list_(pa.struct(list(DAMAGE)[1:])))
@@ -55,3 +58,18 @@ def damage_at(rows: Indexes, column: str | None, values: pa.Array, reason: str |
 def assemble(schema: Schema, columns: Sequence[pa.Array], damage: Sequence[pa.Table]) -> pa.RecordBatch:
     """A packed batch from its columns and their damage."""
     return pack(Rows(pa.RecordBatch.from_arrays(list(columns), schema.names), pa.concat_tables([NO_DAMAGE, *damage])))
+
+
+def only(values: pa.Array, kept: Mask) -> pa.Array:
+    """NULL in the other rows."""
+    return values if kept.all() else values.take(to_arrow(np.arange(len(values)), kept))
+
+
+def without_faults(values: pa.Array, column: str, stored: pa.Array, faults: Faults) -> tuple[pa.Array, list[pa.Table]]:
+    """NULL in the faulty rows, and their damage, which shows what was `stored`."""
+    good, damage = is_valid(stored), []
+    for faulty, reason in faults:
+        if len(rows := np.flatnonzero(faulty & good)):
+            damage.append(damage_at(rows, column, take(stored, rows).cast(pa.string()), reason))
+            good = good & ~faulty
+    return only(values, good) if damage else values, damage

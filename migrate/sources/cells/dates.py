@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from migrate.codec.arrays import Indexes, Mask, is_valid, take, texts, to_arrow, to_numpy
 from migrate.layout.fields import Field, Kind
 from migrate.layout.patterns import Unit, parse_pattern
-from migrate.sources.cells.parsing import Parsed, lengths, matching, only, spread
+from migrate.sources.cells.parsing import Parsed, lengths, matching, spread
+from migrate.sources.stored import only
 
 _DAY = 86_400_000_000
 _MONTHS = "january february march april may june july august september october november december"

@@ -31,9 +31,9 @@ _FAULTS = {
 
 @dataclass(frozen=True)
 class Dialect:
-    separator: str | None = None  # None: find it
-    quote: str | None = '"'
-    escape: str | None = '"'
+    separator: str | None  # None: find it
+    quote: str | None
+    escape: str | None
 
 
 class DelimitedSheet(Sheet):

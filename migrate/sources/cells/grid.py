@@ -6,7 +6,6 @@ from pathlib import Path
 from migrate.core.errors import MigrateError, Mistakes, Place, nearest
 from migrate.sources.cells.header import spelling
 from migrate.sources.cells.open import open_sheet
-from migrate.sources.cells.sheet import Line
 from migrate.sources.file_types import file_type_of
 from migrate.sources.options import SourceOptions
 
@@ -20,22 +19,10 @@ def sheet_names(path: Path) -> list[str]:
     return worksheet_names(path)
 
 
-def read_grid(path: Path, sheet: str | None = None, expected: Sequence[str] = ()) -> list[Line]:
-    """Every row that holds anything. `expected` column names choose among a workbook's sheets."""
-    options = SourceOptions.model_validate({"sheet": sheet})
-    opened = open_sheet(path, file_type_of(path, options), options, list(expected))
-    lines = [line for cells in opened.batches() for line in cells.lines()]
-    mistakes = Mistakes()
-    for line in lines:
-        if line.fault:
-            mistakes.add(f"this line {line.fault.partition(';')[0]}.", Place(path, line.number))
-    mistakes.raise_any()
-    return lines
-
-
-def read_named_rows(path: Path, required: Sequence[str], sheet: str | None = None) -> list[tuple[int, dict[str, str]]]:
+def read_named_rows(path: Path, required: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
     """Each row under the header that has the `required` names: its line, and its cells by upper-case name."""
-    lines = read_grid(path, sheet, required)
+    options = SourceOptions()
+    lines = open_sheet(path, file_type_of(path, options), options, list(required)).whole_lines()
     if not lines:
         raise MigrateError(f"is empty. It needs a header with {', '.join(required)}.", Place(path))
     wanted = set(map(spelling, required))

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from migrate.codec.arrays import Mask, is_valid, take, texts, to_arrow, to_numpy
 from migrate.codec.spelling import decimal_text, holds, joined
 from migrate.layout.fields import MAX_BIGINT_DIGITS, Field, Kind
-from migrate.sources.cells.parsing import Parsed, chosen, lengths, matching, only, spread
+from migrate.sources.cells.parsing import Parsed, chosen, lengths, matching, spread
+from migrate.sources.stored import only
 
 _BLANKS = "[ \u00a0\u202f\u2009]"
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the one between thousands

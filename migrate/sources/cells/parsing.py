@@ -8,18 +8,13 @@ import pyarrow.compute as pc
 
 from migrate.codec.arrays import Indexes, Mask, is_true, texts, to_arrow
 from migrate.codec.spelling import offsets_of
+from migrate.sources.stored import Faults
 
-# Values, and the rows to be marked damaged with each reason. The first reason for a row stands.
-Parsed = tuple[pa.Array, list[tuple[Mask, str]]]
+Parsed = tuple[pa.Array, Faults]
 
 
 def matching(values: pa.Array, pattern: str) -> Mask:
     return is_true(pc.match_substring_regex(values, f"^(?:{pattern})$"))
-
-
-def only(values: pa.Array, kept: Mask) -> pa.Array:
-    """NULL in the other rows."""
-    return values if kept.all() else values.take(to_arrow(np.arange(len(values)), kept))
 
 
 def lengths(values: pa.Array) -> Indexes:

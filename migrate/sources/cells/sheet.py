@@ -1,8 +1,8 @@
 """What a delimited file and a worksheet have in common: rows of text cells, of any length."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from migrate.codec.arrays import Bytes, Indexes, Mask
 from migrate.codec.spelling import offsets_of
+from migrate.core.errors import Mistakes, Place
 from migrate.sources.cells.scan import BARE, QUOTED
 
 HEAD_ROWS = 200
@@ -21,8 +22,8 @@ HEAD_ROWS = 200
 class Line:
     number: int  # as an editor or Excel shows it
     cells: list[str]
-    quoted: list[bool] = field(default_factory=list)
-    fault: str = ""  # why the row has no cells
+    quoted: list[bool]
+    fault: str  # why the row has no cells
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Cells:
     numbers: Indexes
     faults: Mapping[int, str]  # by row
     broken: Mapping[int, tuple[str, str]]  # the value and reason of each BROKEN cell
-    written: Any = None  # gives a row's text as it stood in the file
+    written: Callable[[int], str]  # gives a row's text as it stood in the file
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -45,11 +46,15 @@ class Cells:
         offsets = offsets_of(self.text)
         return np.asarray((offsets[1:] > offsets[:-1]) | (self.kinds != BARE))
 
-    def lines(self, limit: int | None = None) -> Iterator[Line]:
+    def holding(self) -> Mask:
         """The rows that hold anything."""
-        counts = np.diff(np.concatenate([[0], np.cumsum(self.filled)])[self.starts])
-        counts[list(self.faults)] = 1
-        for row in np.flatnonzero(counts)[:limit].tolist():
+        holding: Mask = np.diff(np.concatenate([[0], np.cumsum(self.filled, dtype=np.int32)])[self.starts]) > 0
+        holding[list(self.faults)] = True
+        return holding
+
+    def lines(self, limit: int | None = None) -> Iterator[Line]:
+        """Without the empty ones."""
+        for row in np.flatnonzero(self.holding())[:limit].tolist():
             start, end = self.starts[row : row + 2].tolist()
             values = self.text[start:end].to_pylist()
             if self.broken:
@@ -68,3 +73,13 @@ class Sheet(ABC):
 
     @abstractmethod
     def facts(self) -> dict[str, Any]: ...
+
+    def whole_lines(self) -> list[Line]:
+        """Every row that holds anything, of a small table that no row may be missing from."""
+        lines, mistakes = [line for cells in self.batches() for line in cells.lines()], Mistakes()
+        for line in lines:
+            if line.fault:  # its advice is for a source, which has options
+                problem = f"this line {line.fault.partition(';')[0]}. Correct its quotes."
+                mistakes.add(problem, Place(self.path, line.number))
+        mistakes.raise_any()
+        return lines

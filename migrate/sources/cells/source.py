@@ -16,13 +16,12 @@ from migrate.layout.fields import TEXT_KINDS, Field, Kind
 from migrate.layout.records import Layout
 from migrate.sources.cells.conventions import Conventions, Sample
 from migrate.sources.cells.header import find_header
-from migrate.sources.cells.parsing import only
 from migrate.sources.cells.scan import BARE, BROKEN, TYPED
 from migrate.sources.cells.sheet import Cells, Sheet
 from migrate.sources.cells.typed import trimmed, typed
 from migrate.sources.options import SourceOptions
 from migrate.sources.source import Source
-from migrate.sources.stored import assemble, damage_at, unpack
+from migrate.sources.stored import assemble, damage_at, only, unpack
 
 _SHOWN_CHARACTERS = 2000
 
@@ -124,10 +123,8 @@ class CellSource(Source):
 
     def _table(self, cells: Cells) -> _Table:
         filled, widths = cells.filled, np.diff(cells.starts)
-        counts = np.diff(np.concatenate([[0], np.cumsum(filled, dtype=np.int32)])[cells.starts])
         fitting = np.isin(widths, list(self._header.widths))
-        holding = counts > 0
-        holding[list(cells.faults)] = True
+        holding = cells.holding()
         if self._nulls and not self._header.line:  # no person edits such a file: its empty cells are a row of NULLs
             holding |= fitting
         below = cells.numbers > self._header.line

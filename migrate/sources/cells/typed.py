@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec.arrays import Mask, bitmap, is_valid, take, to_arrow, to_numpy
+from migrate.codec.arrays import Mask, bitmap, take, to_arrow, to_numpy
 from migrate.codec.spelling import content_of, holds
 from migrate.layout.fields import BYTES_KINDS, TEMPORAL_KINDS, TEXT_KINDS, Field
 from migrate.sources.cells.dates import parse_temporal
 from migrate.sources.cells.numbers import parse_number
-from migrate.sources.cells.parsing import Parsed, lengths, matching, only
-from migrate.sources.stored import damage_at
+from migrate.sources.cells.parsing import Parsed, lengths, matching
+from migrate.sources.stored import only, without_faults
 
 
 def trimmed(values: pa.Array) -> pa.Array:
@@ -36,12 +36,7 @@ def typed(values: pa.Array, field: Field, convention: str, native: Mask) -> tupl
         if convention == "comma" and native.any():
             respelt = pc.if_else(to_arrow(native), pc.replace_substring(values, ".", ","), values)
         parsed, faults = parse_number(respelt, field, convention)
-    good, damage = is_valid(values), []
-    for faulty, reason in faults:
-        if len(rows := np.flatnonzero(faulty & good)):
-            damage.append(damage_at(rows, field.name, take(values, rows), reason))
-            good = good & ~faulty
-    return only(parsed, good) if damage else parsed, damage
+    return without_faults(parsed, field.name, values, faults)
 
 
 def _parse_hex(values: pa.Array, field: Field) -> Parsed:

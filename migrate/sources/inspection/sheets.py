@@ -5,6 +5,7 @@ from pathlib import Path
 
 from migrate.core.errors import MigrateError, Mistake, Place, nearest
 from migrate.core.located_yaml import Text
+from migrate.layout.records import DEFAULT_ENCODING
 from migrate.layout.specification.protocol import read_specification
 from migrate.layout.specification.rows import Sheet, is_specification
 from migrate.sources.cells.grid import sheet_names
@@ -14,7 +15,6 @@ from migrate.sources.inspection.result import Inspection
 from migrate.sources.options import SourceOptions
 
 MAX_SPECIFICATION_BYTES = 16 * 2**20
-_SAFEST_ENCODING = "ascii"  # refuses all that other encodings disagree on
 
 
 def chosen_sheets(path: Path, names: Sequence[str], options: SourceOptions) -> list[SourceOptions]:
@@ -50,11 +50,9 @@ def inspect_specification(path: Path, sheets: list[SourceOptions], *, stated: bo
         if not is_specification([(line.number, line.cells) for line in opened.head], stated=stated):
             passed_over.append(Mistake(f"the sheet {options.sheet} has no specification's header.", Place(path)))
             continue
-        lines = [line for cells in opened.batches() for line in cells.lines()]
+        lines = [(line.number, line.cells) for line in opened.whole_lines()]
         file = f"{path}[{options.sheet}]" if options.sheet else str(path)
-        if faulty := [Mistake(f"this line {line.fault}.", Place(file, line.number)) for line in lines if line.fault]:
-            raise MigrateError(faulty)
-        found.append(Sheet(options.sheet or path.stem, file, [(line.number, line.cells) for line in lines]))
+        found.append(Sheet(options.sheet or path.stem, file, lines))
     if not found:
         if stated:
             raise MigrateError(
@@ -62,7 +60,7 @@ def inspect_specification(path: Path, sheets: list[SourceOptions], *, stated: bo
             )
         return None
     encoding = sheets[0].stated_encoding
-    protocol, notes = read_specification(found, str(encoding or _SAFEST_ENCODING))
+    protocol, notes = read_specification(found, str(encoding or DEFAULT_ENCODING))
     assumed = (
         f"newline: {protocol.newline}" if encoding else f"encoding: {protocol.encoding} and newline: {protocol.newline}"
     )

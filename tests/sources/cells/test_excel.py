@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from migrate import MigrateError
-from migrate.sources.cells.grid import read_grid, read_named_rows, sheet_names
+from migrate.sources.cells.grid import read_named_rows, sheet_names
 from tests.support.reading import read, write_layout
 
 
@@ -107,7 +107,6 @@ def test_the_grid_is_the_same_from_either_format(tmp_path):
     book = workbook(tmp_path / "review.xlsx", Terms=[["Review"], [], ["term", " Decision"], ["USO", "drop"], ["NEW"]])
     assert (sheet_names(text), sheet_names(book)) == ([], ["Terms"])
     for path in (text, book):
-        assert [line.number for line in read_grid(path)] == [1, 3, 4, 5]
         assert read_named_rows(path, ["TERM", "decision"]) == [
             (4, {"TERM": "USO", "DECISION": "drop"}),
             (5, {"TERM": "NEW", "DECISION": ""}),
