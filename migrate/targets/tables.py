@@ -11,21 +11,14 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from migrate.codec.decode import decode
 from migrate.codec.encode import blank, fill_record, line_end
 from migrate.codec.framing import STRETCH_BYTES, STRETCH_RECORDS, UNKNOWN, Stretch, read_bytes, split_protocol_file
-from migrate.codec.record_types import RecordTypes
-from migrate.core.errors import MigrateError, Place, nearest
-from migrate.core.files import replacing
+from migrate.core.errors import MigrateError, Place
 from migrate.core.threads import map_ahead
-from migrate.layout.records import Layout, Protocol
+from migrate.layout.records import Protocol
 from migrate.targets.table_files import table_writer
-
-# Each line's index in `protocol.records`: an array, or a file of little-endian uint16. Lines that only pad the last
-# block have none.
-RecordIndexes = NDArray[np.uint16] | Path
 
 
 def write_tables(
@@ -33,58 +26,41 @@ def write_tables(
     protocol: Protocol,
     paths: dict[str, Path],
     format: Literal["csv", "parquet"],
-    record_indexes: RecordIndexes | None = None,
+    types_path: Path | None,
 ) -> dict[str, int]:
-    """Write the records named in `paths`, and count their rows. No file takes its name before all are written."""
-    records = {name: _table_record(protocol, name) for name in paths}
+    """Write the records named in `paths`, and count their rows."""
+    columns = {record.name: record.schema.columns for record in protocol.records}
     counts = dict.fromkeys(paths, 0)
-    with ExitStack() as publishing, ExitStack() as writing:
-        writers = {
-            record.name: writing.enter_context(
-                table_writer(publishing.enter_context(replacing(paths[name])), format, record.schema.columns)
-            )
-            for name, record in records.items()
-        }
-        given_name = {record.name: name for name, record in records.items()}
+    with ExitStack() as stack:
+        writers = {name: stack.enter_context(table_writer(path, format, columns[name])) for name, path in paths.items()}
 
         def prepare(stretch: Stretch) -> list[tuple[str, int, Any]]:
             batches = _decoded(load_file, protocol, stretch, writers)
             return [(name, batch.num_rows, writers[name].prepare(batch)) for name, batch in batches]
 
-        for results in map_ahead(prepare, _stretches(load_file, protocol, record_indexes)):
+        for results in map_ahead(prepare, _stretches(load_file, protocol, types_path)):
             for name, rows, prepared in results:
                 writers[name].write(prepared)
-                counts[given_name[name]] += rows
+                counts[name] += rows
     return counts
 
 
 def record_batches(
-    load_file: Path,
-    protocol: Protocol,
-    record_indexes: RecordIndexes | None = None,
-    names: Collection[str] | None = None,
+    load_file: Path, protocol: Protocol, types_path: Path | None, names: Collection[str] | None = None
 ) -> Iterator[tuple[str, pa.RecordBatch]]:
     """Each record type's rows in file order, without fillers. The types take turns, in the protocol's order."""
-    records = protocol.records if names is None else [_table_record(protocol, name) for name in names]
-    wanted = {record.name for record in records if record.schema.columns}
-    for stretch in _stretches(load_file, protocol, record_indexes):
+    wanted = [record.name for record in protocol.records if record.schema.columns] if names is None else names
+    for stretch in _stretches(load_file, protocol, types_path):
         yield from _decoded(load_file, protocol, stretch, wanted)
-
-
-def _table_record(protocol: Protocol, name: str) -> Layout:
-    if (record := protocol.find(name)) is None:
-        names = [record.name for record in protocol.records]
-        raise MigrateError(f"the protocol has no record {name}. {nearest(name, names)}", protocol.place)
-    if not record.schema.columns:
-        raise MigrateError(f"{record.name} has only fillers, so it makes no table.", record.place)
-    return record
 
 
 def _decoded(
     load_file: Path, protocol: Protocol, stretch: Stretch, wanted: Collection[str]
 ) -> Iterator[tuple[str, pa.RecordBatch]]:
     def refuse(row: int, problem: str) -> MigrateError:
-        return MigrateError(f"{problem}, so no table was written.", Place(load_file, stretch.first_line + int(row)))
+        return MigrateError(
+            f"{problem}, so no table was written. Run again.", Place(load_file, stretch.first_line + int(row))
+        )
 
     if len(unknown := stretch.rows_of(UNKNOWN)):
         raise refuse(unknown[0], "this line has the constants of no record of the protocol")
@@ -103,25 +79,21 @@ def _decoded(
             yield record.name, decoded.values
 
 
-def _stretches(load_file: Path, protocol: Protocol, record_indexes: RecordIndexes | None) -> Iterator[Stretch]:
-    if record_indexes is not None:
-        return _indexed_stretches(load_file, protocol, record_indexes)
-    types = RecordTypes.of_protocol(protocol)
-    for index, record in enumerate(protocol.records):
-        if twins := types.twins(index):
-            problem = f"no `value` tells {record.name} from {protocol.records[twins[0]].name}. Give each its own."
-            raise MigrateError(problem, record.place)
-    return split_protocol_file(load_file, protocol)
+def _stretches(load_file: Path, protocol: Protocol, types_path: Path | None) -> Iterator[Stretch]:
+    """Where constants do not tell records apart, `types_path` lists each line's index in `protocol.records`."""
+    if types_path is None:
+        return split_protocol_file(load_file, protocol)
+    return _listed_stretches(load_file, protocol, types_path)
 
 
-def _indexed_stretches(load_file: Path, protocol: Protocol, record_indexes: RecordIndexes) -> Iterator[Stretch]:
-    """The indexes give every length, so neither constants nor line ends are needed to find the records."""
+def _listed_stretches(load_file: Path, protocol: Protocol, types_path: Path) -> Iterator[Stretch]:
+    """The types give every length, so no line end is needed to find the records. Block padding is not listed."""
     mismatch = MigrateError("does not hold the records that were written to it. Run again.", Place(load_file))
     lengths = np.array([protocol.length or record.length for record in protocol.records])
     ending = line_end(protocol)
     size, offset, line = load_file.stat().st_size, 0, 1
     step = min(STRETCH_RECORDS, STRETCH_BYTES // int(lengths.max()) + 1)
-    while len(types := _indexes(record_indexes, line - 1, step).astype(np.int64)):
+    while len(types := np.fromfile(types_path, "<u2", step, offset=2 * (line - 1)).astype(np.int64)):
         ends = np.cumsum(lengths[types] + len(ending))
         if offset + ends[-1] > size:
             raise mismatch
@@ -135,9 +107,3 @@ def _indexed_stretches(load_file: Path, protocol: Protocol, record_indexes: Reco
     padding = fill_record(protocol) * (-(line - 1) % protocol.block.records) if protocol.block else b""
     if size - offset != len(padding):
         raise mismatch
-
-
-def _indexes(record_indexes: RecordIndexes, start: int, count: int) -> NDArray[np.uint16]:
-    if isinstance(record_indexes, Path):
-        return np.fromfile(record_indexes, "<u2", count, offset=2 * start)
-    return record_indexes[start : start + count]

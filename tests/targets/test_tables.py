@@ -43,10 +43,16 @@ def load(folder, protocol, content):
     return folder / "load.txt", load_protocol(folder / "protocol.yaml")
 
 
-@pytest.mark.parametrize("indexes", [None, np.array([0, 1, 0], np.uint16)])
-def test_a_csv_file_for_each_record_type(tmp_path, indexes):
+def listed(folder, types):
+    np.array(types, "<u2").tofile(folder / "types")
+    return folder / "types"
+
+
+@pytest.mark.parametrize("types", [None, [0, 1, 0]])
+def test_a_csv_file_for_each_record_type(tmp_path, types):
+    types_path = types and listed(tmp_path, types)
     paths = {name: tmp_path / f"{name}.csv" for name in ("PER", "POL", "END")}
-    assert write_tables(*load(tmp_path, MARKED, LINES), paths, "csv", indexes) == {"PER": 2, "POL": 1, "END": 0}
+    assert write_tables(*load(tmp_path, MARKED, LINES), paths, "csv", types_path) == {"PER": 2, "POL": 1, "END": 0}
     assert [path.read_bytes().decode() for path in paths.values()] == [
         'TYPE,NAME,BORN\n"P","Zoë",1980-03-25\n"P","=1+1",\n',
         'TYPE,DUE\n"L",-37.50\n',
@@ -57,27 +63,24 @@ def test_a_csv_file_for_each_record_type(tmp_path, indexes):
 def test_parquet_is_typed_and_the_same_each_time(tmp_path):
     for run in "12":
         paths = {name: tmp_path / f"{name}{run}.parquet" for name in ("PER", "POL")}
-        write_tables(*load(tmp_path, MARKED, LINES), paths, "parquet")
+        write_tables(*load(tmp_path, MARKED, LINES), paths, "parquet", None)
     assert (tmp_path / "PER1.parquet").read_bytes() == (tmp_path / "PER2.parquet").read_bytes()
     assert pq.read_table(paths["PER"])["BORN"].to_pylist() == [date(1980, 3, 25), None]
     assert pq.read_table(paths["POL"]).to_pylist() == [{"TYPE": "L", "DUE": Decimal("-37.50")}]
 
 
 @pytest.mark.parametrize(("newline", "ending"), [("none", b""), ("lf", b"\n"), ("crlf", b"\r\n")])
-def test_indexes_tell_apart_records_with_no_constant(tmp_path, monkeypatch, newline, ending):
+def test_listed_types_tell_apart_records_with_no_constant(tmp_path, monkeypatch, newline, ending):
     monkeypatch.setattr(tables, "STRETCH_RECORDS", 2)
     content = b"".join(record + ending for record in [b"\x00\n", b"abc", b"de ", b"\r\n", b"\x00\x07"])
     file, protocol = load(tmp_path, UNMARKED.format(newline=newline), content)
-    np.array([0, 1, 1, 0, 0], "<u2").tofile(tmp_path / "indexes")
     found = {"A": [], "B": []}
-    for name, batch in record_batches(file, protocol, tmp_path / "indexes"):
+    for name, batch in record_batches(file, protocol, listed(tmp_path, [0, 1, 1, 0, 0])):
         found[name] += batch.column(0).to_pylist()
     assert found == {"A": [10, 0x0D0A, 7], "B": ["abc", "de"]}
-    with pytest.raises(MigrateError, match="no `value` tells A from B"):
-        list(record_batches(file, protocol))
     for wrong in ([0, 1, 1, 0], [0, 1, 1, 0, 0, 0]):
         with pytest.raises(MigrateError, match="does not hold the records"):
-            list(record_batches(file, protocol, np.array(wrong, np.uint16)))
+            list(record_batches(file, protocol, listed(tmp_path, wrong)))
 
 
 @pytest.mark.parametrize(
@@ -88,8 +91,7 @@ def test_indexes_tell_apart_records_with_no_constant(tmp_path, monkeypatch, newl
         (b"-     ", b"-", "load.txt:2: this POL record does not have 14 bytes"),
     ],
 )
-def test_a_changed_load_file_makes_no_table(tmp_path, old, new, message):
+def test_a_changed_load_file_is_refused(tmp_path, old, new, message):
     paths = {name: tmp_path / f"{name}.csv" for name in ("PER", "POL")}
     with pytest.raises(MigrateError, match=message):
-        write_tables(*load(tmp_path, MARKED, LINES.replace(old, new)), paths, "csv")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["load.txt", "protocol.yaml"]
+        write_tables(*load(tmp_path, MARKED, LINES.replace(old, new)), paths, "csv", None)
