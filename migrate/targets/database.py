@@ -49,14 +49,13 @@ class DatabaseTarget(Spec):
 class Loaded:
     tables: dict[str, str]  # by record
     rows: dict[str, int]  # by record
-    deleted: dict[str, int]  # by table
-    already_there: bool  # an earlier run had loaded exactly these rows
 
 
 def check_tables(target: DatabaseTarget, protocol: Protocol, folder: Path) -> None:
     """That every table and column exists. No row is read or written."""
-    with closing(Server(expand(target), folder, PASSWORD_VARIABLE)) as server:
-        _destinations(server, expand(target), protocol)
+    target = expand(target)
+    with closing(Server(target, folder, PASSWORD_VARIABLE)) as server:
+        _destinations(server, target, protocol)
 
 
 def load_tables(
@@ -64,7 +63,7 @@ def load_tables(
     protocol: Protocol,
     folder: Path,
     batches: Iterable[tuple[str, pa.RecordBatch]],
-    scratch: Path | None = None,
+    scratch: Path,
 ) -> Loaded:
     """Paths in `target` start from `folder`. The rows wait in `scratch` until all are known to fit."""
     target = expand(target)
@@ -86,7 +85,7 @@ def load_tables(
     for table, count in (deleted or {}).items():
         log.warning("Deleted the %d rows that %s held, as `existing: replace` asks.", count, table)
     tables = {name: str(stage.destination.table) for name, stage in by_record.items()}
-    return Loaded(tables, rows, deleted or {}, already_there=deleted is None)
+    return Loaded(tables, rows)
 
 
 def _destinations(server: Server, target: DatabaseTarget, protocol: Protocol) -> list[Destination]:

@@ -12,15 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from migrate.codec.arrays import is_true, single, take, texts, to_arrow, to_numpy
+from migrate.codec.arrays import is_true, single, take, to_arrow, to_numpy
 from migrate.codec.spelling import decimal_text
 from migrate.core.errors import MigrateError, Mistakes, nearest
 from migrate.layout.fields import BYTES_KINDS, TEXT_KINDS, Kind
 from migrate.layout.records import Layout
 from migrate.sources.database.columns import Code, SqlColumn
+from migrate.sources.database.conversion import Spoilt, convert, empty_as_null
 from migrate.sources.database.link import Link
 from migrate.sources.database.table import Table
-from migrate.sources.database.wire import Form, Spoilt, Wire, convert
+from migrate.sources.database.wire import Form, Wire
 
 INSERT_ROWS = 5000
 
@@ -74,12 +75,13 @@ def wires_for(record: Layout, table: Table, columns: Sequence[SqlColumn]) -> tup
         if column is None:
             mistakes.add(f"{table} has no column {field.name}. {nearest(field.name, by_name)}")
         elif (field.kind in BYTES_KINDS) != (column.kind in BYTES_KINDS):
-            mistakes.add(f"{field.name} is {field.spelling}, which {table}'s {column.type_name} column cannot hold.")
+            problem = f"{field.name} is {field.spelling}, which {table}'s {column.type_name} column cannot hold."
+            mistakes.add(f"{problem} Bytes go only into a binary column, and nothing else does.")
         else:
             wires.append(Wire(column, column.field))
     mistakes.raise_any()
     if not wires:
-        raise MigrateError(f"none of its fields is a column of {table}.")
+        raise MigrateError(f"none of its fields is a column of {table}. Name the fields like the columns.")
     return tuple(wires)
 
 
@@ -145,8 +147,7 @@ class Staged:
         else:
             if values.type == pa.date32() and wire.column.kind is Kind.TIMESTAMP:
                 spelt = _spelt(values.cast(pa.timestamp("us")))
-            empty, null = texts(["", None])  # a blank field is no number and no date
-            spelt = pc.if_else(to_arrow(is_true(pc.equal(spelt, empty))), null, spelt)
+            spelt = empty_as_null(spelt)  # a blank field is no number and no date
             for row in np.flatnonzero(is_true(pc.match_substring(spelt, ",")))[:1]:  # only a server's is a point
                 spoilt[int(row)] = spelt[int(row)].as_py(), "is not a valid number or date"
             fitted = _as_float(spelt, wire, spoilt) if wire.column.kind is Kind.FLOAT else convert(wire, spelt, spoilt)

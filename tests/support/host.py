@@ -89,9 +89,6 @@ class Host:
     def wait_until_held(self):
         wait_until((self.folder / "held").exists)
 
-    def let_go(self):
-        (self.folder / "held").unlink()
-
     def journal(self, containing=""):
         return [line for line in (self.folder / "journal.txt").read_text().splitlines() if containing in line]
 

@@ -192,3 +192,10 @@ def h2(request):
 @pytest.fixture(scope="session")
 def postgresql(request):
     return _shared(PostgreSQL, request)
+
+
+@pytest.fixture(params=["derby", "h2", "postgresql", "postgresql odbc"])
+def database(request):
+    """Each server, with each way to connect to it."""
+    server = request.getfixturevalue(request.param.split()[0])
+    return server, server.odbc if "odbc" in request.param else server.url

@@ -14,8 +14,10 @@ HIDDEN = "***"
 
 _SECRET_NAME = r"[\w .]*(?:password|pwd|secret|token|authenticationfactor)\w*"
 # In a URL's query a value ends at &. Elsewhere it ends at a semicolon, and ODBC's may stand in braces.
+# Before an @ it follows //user: or, for Oracle, user/.
 _SECRETS = re.compile(
-    rf"[?&]{_SECRET_NAME}=([^&]+)|[;:]{_SECRET_NAME}\s*=\s*(\{{(?:[^}}]|\}}\}})*\}}|[^;]+)|//[^/:;@]+:([^;?]+)@",
+    rf"[?&]{_SECRET_NAME}=([^&]+)|[;:]{_SECRET_NAME}\s*=\s*(\{{(?:[^}}]|\}}\}})*\}}|[^;]+)"
+    r"|//[^/:;@]+:([^;?]+)@|oracle:\w+:[^/:@]+/(.+)@",
     re.IGNORECASE,
 )
 
@@ -76,4 +78,4 @@ def ask_password(connection: str, user: str | None) -> str:
     try:
         return getpass.getpass(f"Password for {f'{user} at ' if user else ''}{connection}: ")
     except EOFError:
-        raise MigrateError(f"no password was typed for {connection}.") from None
+        raise MigrateError(f"no password was typed for {connection}. Type it, or give the option password.") from None

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum
 
-from migrate.layout.fields import Field, Kind
+from migrate.layout.fields import TEXT_KINDS, Field, Kind
 
 # Stated in layouts for columns that declare no size. Longer values are read whole all the same.
 NOMINAL_LENGTH = 4000
@@ -94,7 +94,7 @@ class SqlColumn:
             return 0 < self.size <= 1000 and not self.type_name.upper().startswith("DECFLOAT")
         if self.kind in (Kind.BYTES, Kind.VARBYTES):
             return 0 < self.size <= MAX_DECLARED_LENGTH and self.code in (Code.BINARY, Code.VARBINARY)
-        if self.kind in (Kind.CHAR, Kind.VARCHAR, Kind.GRAPHIC, Kind.VARGRAPHIC):
+        if self.kind in TEXT_KINDS:
             return self.boolean or (0 < self.size <= MAX_DECLARED_LENGTH and self.code in _SIZED_TEXT_CODES)
         return True
 

@@ -4,7 +4,7 @@ import json
 import logging
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
@@ -32,6 +32,8 @@ from migrate.sources.stored import unpack
 PLAN = "ranges.json"
 PLAN_FORMAT = 1
 
+_WRITTEN = "the server shows that rows were written"
+
 log = logging.getLogger("migrate")
 
 
@@ -53,11 +55,17 @@ class Progress:
         self._reported: dict[int, int] = defaultdict(int)
         self._lock = threading.Lock()
 
-    def reach(self, part: int, rows: int) -> None:
-        with self._lock:
-            if rows > self._reported[part]:
-                self._report(rows - self._reported[part])
-                self._reported[part] = rows
+    def watch(self, link: Link, part: int, batches: Iterable[Rows]) -> Iterator[Rows]:
+        """Passes a part's batches on, unless the work is stopped."""
+        count = 0
+        for rows in batches:
+            link.heed_interruption()
+            count += len(rows)
+            with self._lock:
+                if count > self._reported[part]:
+                    self._report(count - self._reported[part])
+                    self._reported[part] = count
+            yield rows
 
 
 @dataclass
@@ -88,9 +96,13 @@ class TableExtractor:
             for part, tally in copied:
                 tallies.append(tally)
                 yield part
-        if writes is not None and writes == self._writes() and not self.server.retried:
-            totals = replace(totals, summed=())
-        self._reconcile(before, ranges, totals, tallies)
+        after = None if writes is None else self._writes()
+        if after is None or self.server.retried:  # a server that started again counts afresh
+            self._reconcile(before, ranges, totals, tallies)
+        elif after == writes:
+            self._reconcile(before, ranges, replace(totals, summed=()), tallies)
+        else:
+            raise self._changed(_WRITTEN)
 
     def refuse_change(self) -> None:
         """For a resumed run whose copy was complete."""
@@ -194,10 +206,8 @@ class TableExtractor:
         tally = Tally()
 
         def counted(batches: Iterator[Rows]) -> Iterator[Rows]:
-            for rows in batches:
-                link.heed_interruption()
+            for rows in self.progress.watch(link, number, batches):
                 tally.count(rows, totals)
-                self.progress.reach(number, tally.rows)
                 yield rows
 
         if kept := finished_part(self.folder, number):
@@ -252,4 +262,4 @@ def _change(before: list[State], after: list[State]) -> str:
     for then, now in zip(before, after, strict=False):
         if then.member == now.member and then.rows != now.rows:
             return f"it had {then.rows:,} rows{_of(now)} and has {now.rows:,}"
-    return "the server shows that rows were written"
+    return _WRITTEN

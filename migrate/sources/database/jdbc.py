@@ -10,13 +10,15 @@ import pyarrow as pa
 
 from migrate.codec.arrays import bitmap, is_valid
 from migrate.codec.rows import Rows
+from migrate.codec.spelling import content_of, offsets_of
 from migrate.sources.database.address import Address
 from migrate.sources.database.columns import SqlColumn
+from migrate.sources.database.conversion import MAPPING_ERROR, Spoilt, as_rows
 from migrate.sources.database.faults import Fault
 from migrate.sources.database.jvm import java, load_driver
 from migrate.sources.database.link import Access, Link, Product, Record, Topic
 from migrate.sources.database.properties import jtopen_properties
-from migrate.sources.database.wire import BATCH_ROWS, MAPPING_ERROR, Form, Spoilt, Wire, finish
+from migrate.sources.database.wire import BATCH_ROWS, Form, Wire
 from migrate.sources.source import BATCH_BYTES
 
 _FETCH_ROWS = 4096
@@ -141,7 +143,7 @@ class JdbcLink(Link):
                 entries = map(str, fetcher.damage())
                 for row, column, value, reason in zip(*[entries] * 4, strict=True):
                     spoilt[int(column)].setdefault(int(row), (value, reason or MAPPING_ERROR))
-                yield finish(wires, arrived, spoilt)
+                yield as_rows(wires, arrived, spoilt)
 
     def execute(self, sql: str) -> None:
         with self._statement(sql) as statement:
@@ -151,12 +153,9 @@ class JdbcLink(Link):
         names = ", ".join(self.quoted(column.name) for column in columns)
         arrays = batch.columns
         valid = [is_valid(array).view(np.int8) for array in arrays]
-        offsets = [np.frombuffer(array.buffers()[1], np.int32)[array.offset :][: len(array) + 1] for array in arrays]
-        data = [
-            np.frombuffer(array.buffers()[2] or b"", np.int8)[ends[0] : ends[-1]]
-            for array, ends in zip(arrays, offsets, strict=True)
-        ]
-        parts = [[self._java.JArray.of(part) for part in kind] for kind in (valid, [o - o[0] for o in offsets], data)]
+        offsets = [ends - ends[0] for ends in map(offsets_of, arrays)]
+        data = [content_of(array).view(np.int8) for array in arrays]
+        parts = [[self._java.JArray.of(part) for part in kind] for kind in (valid, offsets, data)]
         with self._statement(f"INSERT INTO {table} ({names}) VALUES ({', '.join('?' * len(columns))})") as statement:
             self._java.JClass("migrate.bridge.Inserter").insert(
                 statement, len(batch), [column.code for column in columns], *parts

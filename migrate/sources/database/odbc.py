@@ -11,16 +11,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec.arrays import is_true, is_valid, texts, to_arrow
+from migrate.codec.arrays import is_valid, texts
 from migrate.codec.rows import Rows
 from migrate.core.errors import MigrateError, nearest
 from migrate.layout.fields import NUMBER_KINDS, TEMPORAL_KINDS, Kind
 from migrate.sources.database.address import Address
 from migrate.sources.database.columns import Code, SqlColumn
+from migrate.sources.database.conversion import MAPPING_ERROR, Spoilt, as_rows, empty_as_null
 from migrate.sources.database.faults import Fault
 from migrate.sources.database.link import Access, Link, Product, Record, Topic
 from migrate.sources.database.properties import SIGN_ON_SECONDS, odbc_defaults, odbc_settings
-from migrate.sources.database.wire import BATCH_ROWS, MAPPING_ERROR, Form, Spoilt, Wire, finish
+from migrate.sources.database.wire import BATCH_ROWS, Form, Wire
 from migrate.sources.source import BATCH_BYTES
 
 _MAX_PARAMETERS = 2000
@@ -170,7 +171,7 @@ class OdbcLink(Link):
             cursor.execute(sql, *parameters)
             while fetched := cursor.fetchmany(size):
                 spoilt: list[Spoilt] = [{} for _ in wires]
-                yield finish(wires, [*map(self._array, wires, zip(*fetched, strict=True), spoilt)], spoilt)
+                yield as_rows(wires, [*map(self._array, wires, zip(*fetched, strict=True), spoilt)], spoilt)
 
     def _array(self, wire: Wire, values: Sequence[Any], spoilt: Spoilt) -> pa.Array:
         if wire.form is Form.BYTES:
@@ -185,8 +186,7 @@ class OdbcLink(Link):
         if not self._as_text(wire):
             return text
         spoilt.update(dict.fromkeys(np.flatnonzero(~is_valid(text)).tolist(), ("", MAPPING_ERROR)))
-        empty, null = texts(["", None])
-        return pc.if_else(to_arrow(is_true(pc.equal(text, empty))), null, text)
+        return empty_as_null(text)
 
     def execute(self, sql: str) -> None:
         with self._cursor() as cursor:

@@ -12,7 +12,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from migrate.codec.rows import Rows
 from migrate.core.errors import MigrateError, Mistakes, nearest
 from migrate.layout.columns import Schema
 from migrate.layout.load import load_layout
@@ -136,16 +135,8 @@ class DatabaseSource(Source):
         )
 
     def _copy_query(self, link: Link, folder: Path, progress: Progress) -> Part:
-        def counted(batches: Iterator[Rows]) -> Iterator[Rows]:
-            count = 0
-            for rows in batches:
-                link.heed_interruption()
-                count += len(rows)
-                progress.reach(0, count)
-                yield rows
-
         with closing(link.fetch(link.query_for(str(self._query), self._wires), (), self._wires)) as fetched:
-            return write_part(folder, 0, self.schema, counted(fetched))
+            return write_part(folder, 0, self.schema, progress.watch(link, 0, fetched))
 
     def facts(self) -> dict[str, Any]:
         facts: dict[str, Any] = {"connection": self._server.name, "server": self._product}

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from migrate.core.errors import MigrateError
 from migrate.layout.code_pages import BINARY_CCSID, record_code_page
 from migrate.layout.fields import BYTES_KINDS, TEXT_KINDS, Field, Kind
+from migrate.layout.placing import end_to_end
 from migrate.layout.records import Layout
 from migrate.sources.database.columns import SqlColumn
-
-MEMBER_TEXT = "The member that holds the row"
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Table:
         name = "MEMBER"
         while name in taken:
             name += "_"
-        return Field(name, Kind.CHAR, 10, text=MEMBER_TEXT)
+        return Field(name, Kind.CHAR, 10, text="The member that holds the row")
 
     def layout(self) -> Layout:
         ccsids = Counter(column.ccsid for column in self.columns if _suits_a_record(column))
@@ -47,13 +46,9 @@ class Table:
         if len(self.members or ()) > 1:
             fields.append(self.member_field)
             key = (self.member_field.name, *key) if key else ()  # each member has a key of its own
-        placed, offset = [], 0
-        for field in fields:
-            placed.append(replace(field, offset=offset))
-            offset += field.width
         return Layout(
             self.name,
-            tuple(placed),
+            end_to_end(fields),
             key,
             self.unique or not key,
             usual,

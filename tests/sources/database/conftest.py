@@ -1,2 +1,2 @@
 from tests.support.host import host  # noqa: F401
-from tests.support.servers import derby, h2, postgresql  # noqa: F401
+from tests.support.servers import database, derby, h2, postgresql  # noqa: F401

@@ -46,6 +46,7 @@ print(jpype.JClass("java.lang.System").getProperty("java.home"))
         "jdbc:db2://HOST:446/DB:password={};",
         "jdbc:postgresql://HOST/db?user=me&password={}&ssl=true",
         "jdbc:mysql://me:{}@HOST/db",
+        "jdbc:oracle:thin:me/{}@//HOST:1521/db",
         "odbc:PWD={};DSN=HOST",
         "odbc:DSN=HOST;Pwd={{a;}}}}{}}};UID=ME",
     ],

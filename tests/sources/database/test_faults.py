@@ -42,13 +42,13 @@ def copy(host, tmp_path):
     return copy
 
 
-@pytest.fixture(params=["derby", "h2", "postgresql", "postgresql odbc"])
-def database(request):
-    server = request.getfixturevalue(request.param.split()[0])
+@pytest.fixture
+def filled(database):
+    server, url = database
     table = f"F{next(numbers)}"
     server.execute(f"CREATE TABLE {table} (ID INTEGER PRIMARY KEY, AMOUNT DECIMAL(7,2))")
     server.insert(table, [(number, 1) for number in range(1, 1001)])
-    return server, server.odbc if "odbc" in request.param else server.url, table
+    return server, url, table
 
 
 def once(action):
@@ -123,8 +123,8 @@ def test_a_real_lock_is_waited_out(derby, tmp_path, caplog):
     assert "40XL1" in caplog.text
 
 
-def test_a_server_that_is_killed_and_started_again(database, tmp_path, caplog):
-    server, url, table = database
+def test_a_server_that_is_killed_and_started_again(filled, tmp_path, caplog):
+    server, url, table = filled
     with ThreadPoolExecutor(1) as restarter:
         crash = once(lambda: (server.kill(), restarter.submit(server.start)))
         copied = extract(url, tmp_path, 2, crash, table=table, range_rows=100, **server.options)
@@ -140,16 +140,26 @@ def test_a_server_that_is_killed_and_started_again(database, tmp_path, caplog):
         ["DELETE FROM {} WHERE ID = 1", "INSERT INTO {} VALUES (-1, 1)"],
     ],
 )
-def test_a_table_that_changes_meanwhile_fails_the_copy(database, tmp_path, changes):
-    server, url, table = database
+def test_a_table_that_changes_meanwhile_fails_the_copy(filled, tmp_path, changes):
+    server, url, table = filled
     change = once(lambda: server.execute(*(statement.format(table) for statement in changes)))
     with pytest.raises(MigrateError, match="changed while it was being copied"):
         extract(url, tmp_path, 1, change, table=table, range_rows=500, **server.options)
     assert not (tmp_path / "snapshot.json").exists()
 
 
-def test_text_keys_are_cut_where_the_server_says(database, tmp_path):
-    server, url, table = database
+@pytest.mark.parametrize("name", ["h2", "postgresql"])
+def test_an_update_of_text_alone_is_seen_where_the_server_shows_writes(request, tmp_path, name):
+    server = request.getfixturevalue(name)
+    server.execute("CREATE TABLE RENAMED (ID INTEGER PRIMARY KEY, NAME CHAR(3))")
+    server.insert("RENAMED", [(number, "'OLD'") for number in range(10)])
+    change = once(lambda: server.execute("UPDATE RENAMED SET NAME = 'NEW'"))
+    with pytest.raises(MigrateError, match="the server shows that rows were written"):
+        extract(server.url, tmp_path, 1, change, table="RENAMED", range_rows=5, **server.options)
+
+
+def test_text_keys_are_cut_where_the_server_says(filled, tmp_path):
+    server, url, table = filled
     server.execute(f"CREATE TABLE K{table} (CODE CHAR(4) NOT NULL, N INTEGER NOT NULL, PRIMARY KEY (CODE, N))")
     codes = ["", " a", "a", "A", "O'K", "é", "9", "ZZZZ"]
     server.insert(f"K{table}", [("'" + code.replace("'", "''") + "'", n) for code in codes for n in range(3)])
@@ -172,8 +182,8 @@ def test_a_wrong_password_is_tried_once_by_all_sources_and_workers(host, tmp_pat
     assert len(read(host.url, table=table, **host.options)[0]) == 1000
 
 
-def test_no_driver_retries_a_wrong_password(database, caplog):
-    server, url, table = database
+def test_no_driver_retries_a_wrong_password(filled, caplog):
+    server, url, table = filled
     with pytest.raises(MigrateError, match="refused the sign-on"):
         read(url, table=table, **server.options | {"password": f"wrong{table}"})
     assert "Retry" not in caplog.text

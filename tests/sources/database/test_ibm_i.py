@@ -10,7 +10,6 @@ import pytest
 import migrate
 from migrate import MigrateError
 from migrate.layout.load import load_layout
-from migrate.sources.database.jvm import java
 from migrate.sources.open import open_argument
 from tests.support.extracting import extract, read, values_and_damage
 from tests.support.servers import PASSWORD, USER
@@ -60,7 +59,6 @@ def test_hour_24_dotted_times_and_a_decimal_comma(host):
 def test_dates_are_asked_for_in_iso_form_on_a_users_own_connection(host):
     table = host.create("DATES", {"BORN": "DATE"}, [("'1931-08-14'",), ("NULL",)])
     open_argument(host.url, table=table, **host.options).close()  # loads the driver
-    java()
     with jaydebeapi.connect("StandInDriver", host.url, [USER, PASSWORD]) as connection:
         assert read(connection, table=table) == ([(date(1931, 8, 14),), (None,)], [])
     assert host.journal('CHAR("BORN", ISO)')

@@ -17,12 +17,6 @@ from tests.support.servers import PASSWORD, USER
 numbers = itertools.count()
 
 
-@pytest.fixture(params=["derby", "h2", "postgresql", "postgresql odbc"])
-def database(request):
-    server = request.getfixturevalue(request.param.split()[0])
-    return server, server.odbc if "odbc" in request.param else server.url
-
-
 @pytest.fixture(params=["url", "odbc"])
 def postgres(request, postgresql):
     return postgresql, getattr(postgresql, request.param)

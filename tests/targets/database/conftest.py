@@ -1,1 +1,1 @@
-from tests.support.servers import derby, h2, postgresql  # noqa: F401
+from tests.support.servers import database, derby, h2, postgresql  # noqa: F401

@@ -1,4 +1,5 @@
 import itertools
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -22,6 +23,7 @@ records:
   END: {TYPE: {type: char(1), value: E}, ROWS: digits(5)}
 """
 BIG = Decimal("987654321098765432109.87")
+ALREADY_THERE = "holds this load already"
 numbers = itertools.count()
 
 
@@ -57,34 +59,33 @@ class Target:
             ("TOP", pa.record_batch({"ID": tops, "AMOUNT": pa.array([BIG] * len(tops), pa.decimal128(23, 2))})),
             ("END", pa.record_batch({"ROWS": [1]})),
         ]
-        return load_tables(self.spec(**options), protocol, Path(), batches)
+        return load_tables(self.spec(**options), protocol, Path(), batches, self.server.folder)
 
     def held(self):
         tops = [int(row[0]) for row in self.server.select(f"SELECT ID FROM {self.top} ORDER BY 1")]
         return tops, sorted((int(parent), note) for parent, note in self.server.select(f"SELECT * FROM {self.kid}"))
 
 
-@pytest.fixture(params=["derby", "h2", "postgresql", "postgresql odbc"])
-def target(request):
-    server = request.getfixturevalue(request.param.split()[0])
-    return Target(server, server.odbc if "odbc" in request.param else server.url)
+@pytest.fixture
+def target(database):
+    return Target(*database)
 
 
 KIDS = [(1, "O'K; --"), (1, "twin"), (1, "twin"), (2, "é東")]
 
 
-def test_a_load_is_exact_and_a_second_run_adds_nothing(target):
-    first = target.load([1, 2], KIDS)
-    assert (list(first.rows.values()), first.already_there) == ([2, 4], False)
+def test_a_load_is_exact_and_a_second_run_adds_nothing(target, caplog):
+    assert target.load([1, 2], KIDS).rows == {"TOP": 2, "KID": 4}
     assert target.server.select(f"SELECT * FROM {target.top} ORDER BY 1") == [(n, str(BIG), "7") for n in "12"]
-    assert target.load([2, 1], KIDS[::-1]).already_there
+    target.load([2, 1], KIDS[::-1])
+    assert caplog.text.count(ALREADY_THERE) == 1
     assert target.held() == ([1, 2], KIDS)
 
 
 def test_tables_that_were_emptied_are_loaded_again(target):
     target.load([1, 2], KIDS)
     target.server.execute(f"DELETE FROM {target.kid}", f"DELETE FROM {target.top}")
-    assert not target.load([1, 2], KIDS).already_there
+    target.load([1, 2], KIDS)
     assert target.held() == ([1, 2], KIDS)
 
 
@@ -98,15 +99,17 @@ def test_other_rows_are_neither_deleted_nor_added_to_unasked(target):
 
 def test_keep_adds_a_load_once(target):
     target.load([1, 2], KIDS)
-    assert [target.load([3], [(3, "new")], existing="keep").already_there for _ in range(2)] == [False, True]
+    for _ in range(2):
+        target.load([3], [(3, "new")], existing="keep")
     with pytest.raises(MigrateError, match="already holds 1 of the 2 rows"):
         target.load([3, 4], [], existing="keep")
     assert target.held() == ([1, 2, 3], [*KIDS, (3, "new")])
 
 
-def test_replace_deletes_children_first_and_says_how_many(target):
+def test_replace_deletes_children_first_and_says_how_many(target, caplog):
     target.load([1, 2], KIDS)
-    assert sorted(target.load([5], [], existing="replace").deleted.values()) == [2, 4]
+    target.load([5], [], existing="replace")
+    assert re.findall(r"Deleted the (\d+) rows", caplog.text) == ["4", "2"]
     assert target.held() == ([5], [])
 
 
@@ -142,7 +145,7 @@ def load_one(target, sql_type, field_type, values):
     target.server.execute(f"CREATE TABLE {table} (V {sql_type})")
     protocol = protocol_of(f"encoding: utf-8\nrecords:\n  R:\n    V: {field_type}\n")
     batch = pa.record_batch({"V": pa.array([*values, None], protocol.records[0].schema.columns[0].type)})
-    load_tables(target.spec(tables={"R": table}), protocol, Path(), [("R", batch)])
+    load_tables(target.spec(tables={"R": table}), protocol, Path(), [("R", batch)], target.server.folder)
     return [value for (value,) in read(target.url, table=table, **target.server.options)[0]][:-1]
 
 
@@ -195,10 +198,10 @@ def test_what_the_server_changes_is_found_by_reading_back(postgresql, way):
         load_one(target, "TIMESTAMP(0)", "timestamp(YYYYMMDDhhmmssffffff)", [MOMENT])
 
 
-def test_two_runs_at_once_load_once(postgresql):
+def test_two_runs_at_once_load_once(postgresql, caplog):
     target = Target(postgresql, postgresql.url)
     kids = [(1, "same")] * 5000
     with ThreadPoolExecutor(2) as runs:
-        results = list(runs.map(lambda _: target.load([1], kids, existing="keep"), range(2)))
-    assert sorted(result.already_there for result in results) == [False, True]
+        list(runs.map(lambda _: target.load([1], kids, existing="keep"), range(2)))
+    assert caplog.text.count(ALREADY_THERE) == 1
     assert target.held() == ([1], kids)
