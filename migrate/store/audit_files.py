@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
+from migrate.core.errors import MigrateError, Place
+
 
 class Fate(IntEnum):
     """A row that is used twice takes the greater."""
@@ -72,6 +74,10 @@ class AuditFiles:
     def record_types(self, target: int, file: int) -> Path:
         """Each line's index in the protocol's records, as little-endian uint16, where constants do not tell it."""
         return self.folder / f"types-{target}-{file}.bin"
+
+
+def damaged(path: Path) -> MigrateError:
+    return MigrateError("is missing or damaged. Restore the run's folder, or run again.", Place(path))
 
 
 def file_name(name: str) -> str:

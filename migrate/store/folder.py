@@ -1,22 +1,19 @@
 """A run's folder: what is in it, who may write to it, and how an earlier run's files are cleared away."""
 
 import json
-import logging
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import ValidationError
+from typing import Self
 
 from migrate.core.errors import MigrateError, Place
 from migrate.core.files import flush, publish, replacing
 from migrate.sources.snapshot import MANIFEST
 from migrate.store.audit_files import file_name
-from migrate.store.result import FORMAT, Recorded, RunResult
+from migrate.store.result import FORMAT, Recorded, RunResult, read_recorded
+from migrate.store.run_log import logging_to
 
 OWN_NAMES = (
     *("run.json", "run.log", "rejects.csv", "differences.csv", "report.html"),
@@ -24,13 +21,17 @@ OWN_NAMES = (
 )
 SET_ASIDE = ".previous"
 
-# The steps of a plan run side by side, each with a log of its own.
-_current_log: ContextVar[logging.Handler] = ContextVar("log")
-
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+
+    @classmethod
+    def of_snapshot(cls, given: str | Path | None) -> Self | None:
+        """The folder that --snapshot names, if it is given."""
+        if given and not Path(given).is_dir():
+            raise MigrateError("is not the folder of an earlier run, so --snapshot cannot use it.", Place(Path(given)))
+        return cls(Path(given).absolute()) if given else None
 
     @property
     def result_file(self) -> Path:
@@ -72,9 +73,7 @@ class RunFolder:
 
     def read(self) -> RunResult:
         try:
-            recorded = json.loads(self.result_file.read_bytes())
-            if recorded["format"] > FORMAT:
-                raise MigrateError("was written by a later release of migrate. Upgrade.", Place(self.result_file))
+            recorded = read_recorded(self.result_file, FORMAT)
             if "steps" in recorded:
                 steps = ", ".join(list(recorded["steps"])[:20])
                 raise MigrateError(
@@ -83,8 +82,8 @@ class RunFolder:
             return RunResult.model_validate({**recorded, "folder": self.path})
         except OSError:
             raise MigrateError("holds no run.json. Name the folder that --out was given.", Place(self.path)) from None
-        except (ValueError, LookupError, TypeError, ValidationError):
-            raise MigrateError("is not the record of a run, or is damaged.", Place(self.result_file)) from None
+        except (ValueError, LookupError, TypeError):
+            raise MigrateError("is damaged, or no run wrote it. Restore it.", Place(self.result_file)) from None
 
     def earlier(self) -> RunResult | None:
         with suppress(MigrateError):
@@ -103,27 +102,25 @@ class RunFolder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Holds the folder for this run alone, and keeps the run's log in it."""
+        from filelock import FileLock, Timeout  # which those who only read the folder need not wait for
+
         lock = self.path / ".lock"
         if not (lock.exists() or self.result_file.exists()):
             for name in ("snapshot", "audit", ".work"):
                 if (self.path / name).exists():
                     raise MigrateError(f"has a `{name}` that no run wrote. Choose another --out.", Place(self.path))
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            held = lock.open("a")
-        except OSError as error:
-            raise MigrateError(
-                f"cannot be written: {error.strerror}. Choose another --out.", Place(self.path)
-            ) from None
-        with held:
+        with ExitStack() as stack:
             try:
-                _lock(held.fileno())
-            except OSError:
-                raise MigrateError(
-                    "is in use by another run. Wait, or choose another --out.", Place(self.path)
-                ) from None
-            with _logging_to(self.path / "run.log"):
-                yield
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(FileLock(lock, timeout=0))
+                stack.enter_context(logging_to(self.path / "run.log"))
+            except Timeout:
+                problem = "is in use by another run. Wait, or choose another --out."
+                raise MigrateError(problem, Place(self.path)) from None
+            except OSError as error:
+                problem = f"cannot be written: {error.strerror}. Choose another --out."
+                raise MigrateError(problem, Place(self.path)) from None
+            yield
 
     def published(self) -> list[Path]:
         """The load files that an earlier run may have left under their final names."""
@@ -197,38 +194,3 @@ class RunFolder:
                 path.rename(trash / str(number))
         self.audit.mkdir()
         return trash
-
-
-def _lock(descriptor: int) -> None:
-    """The system lets go of it when the process ends, however it ends."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-    else:
-        import fcntl
-
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-
-
-class _QuietFileHandler(logging.FileHandler):
-    def handleError(self, record: logging.LogRecord) -> None:
-        """A full disk fails the run with its own message, not with a traceback for each line of the log."""
-
-
-@contextmanager
-def _logging_to(path: Path) -> Iterator[None]:
-    handler = _QuietFileHandler(path, encoding="utf-8", errors="backslashreplace")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z"))
-    logger = logging.getLogger("migrate")
-    logger.setLevel(min(logger.getEffectiveLevel(), logging.INFO))
-    handler.addFilter(lambda _: _current_log.get(handler) is handler)  # a helper thread's lines go to every log
-    logger.addHandler(handler)
-    token = _current_log.set(handler)
-    try:
-        yield
-    finally:
-        _current_log.reset(token)
-        logger.removeHandler(handler)
-        with suppress(OSError):
-            handler.close()

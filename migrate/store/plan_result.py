@@ -1,13 +1,13 @@
 """What a plan's run did, as its run.json keeps it. Each step's folder has that step's own."""
 
-import json
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from migrate.core.errors import MigrateError
 from migrate.store.folder import RunFolder
-from migrate.store.result import Recorded, Span, Status, Verdict
+from migrate.store.result import FORMAT, Recorded, Span, Status, Verdict, read_recorded
 
 
 class StepResult(Recorded):
@@ -70,10 +70,10 @@ class PlanResult(Verdict):
 
 
 def read_plan(folder: Path) -> PlanResult | None:
-    """None if the folder holds no plan's run."""
+    """None if the folder holds no plan's run that this release can read."""
     try:
-        return PlanResult.model_validate({**json.loads((folder / "run.json").read_bytes()), "folder": folder})
-    except (OSError, ValueError, TypeError):
+        return PlanResult.model_validate({**read_recorded(RunFolder(folder).result_file, FORMAT), "folder": folder})
+    except (MigrateError, OSError, ValueError, LookupError, TypeError):
         return None
 
 

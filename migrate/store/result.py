@@ -1,11 +1,14 @@
 """What a run did, as run.json keeps it. Later releases must read every format that was released."""
 
+import json
 from datetime import datetime
 from decimal import MAX_PREC, Decimal, localcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+from migrate.core.errors import MigrateError, Place
 
 FORMAT = 1
 
@@ -15,6 +18,14 @@ Amount = Annotated[Decimal, PlainSerializer(lambda amount: f"{amount:f}", when_u
 
 class Recorded(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+
+def read_recorded(path: Path, latest: int) -> dict[str, Any]:
+    """A JSON file of a run, unless its `format` is beyond the latest that this release knows."""
+    recorded: dict[str, Any] = json.loads(path.read_bytes())
+    if recorded["format"] > latest:
+        raise MigrateError("was written by a later release of migrate. Upgrade.", Place(path))
+    return recorded
 
 
 class SourceLedger(Recorded):
@@ -75,9 +86,12 @@ class Cause(Recorded):
 
     @property
     def subject(self) -> str:
-        """RECORD.FIELD. A check's name is in the reason already."""
-        field = "" if self.reason == f"fails the check: {self.field}" else self.field
-        return ".".join(filter(None, [self.record, field]))
+        return subject_of(self.record, self.field, self.reason)
+
+
+def subject_of(record: str, field: str, reason: str = "") -> str:
+    """RECORD.FIELD, or whichever of them there is. A check's name is in the reason already."""
+    return ".".join(filter(None, [record, "" if reason == f"fails the check: {field}" else field]))
 
 
 class MissedKeys(Recorded):

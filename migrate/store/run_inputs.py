@@ -3,17 +3,16 @@
 This is a stored format. Every release reads every earlier `format`.
 """
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from migrate.core.errors import MigrateError, Place
 from migrate.core.files import Stamp, stamp_of
 from migrate.layout.columns import Schema
 from migrate.sources.snapshot import column_of_entry
-from migrate.store.result import Recorded
+from migrate.store.audit_files import damaged
+from migrate.store.result import Recorded, read_recorded
 
 FORMAT = 1
 
@@ -50,12 +49,9 @@ class RunInputs(Recorded):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            recorded = json.loads(path.read_bytes())
-            if recorded["format"] > FORMAT:
-                raise MigrateError("was written by a later release of migrate. Upgrade.", Place(path))
-            return cls.model_validate(recorded)
+            return cls.model_validate(read_recorded(path, FORMAT))
         except (OSError, ValueError, LookupError, TypeError):
-            raise MigrateError("is missing or damaged. Restore the run's folder, or run again.", Place(path)) from None
+            raise damaged(path) from None
 
     def schema_of(self, name: str) -> Schema:
         source = self.sources[name]
