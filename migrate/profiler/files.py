@@ -39,10 +39,10 @@ def _term(term: Term) -> dict[str, Any]:
 
 
 def write_terms(path: Path, profile: Profile) -> None:
-    def context(term: Term) -> str:
-        return f"{term.reason}. In: " + "; ".join(f"{context.value} ({context.place})" for context in term.contexts)
-
-    lines = ([t.column, t.term, t.rank, t.kind, t.count, t.suggestion, context(t)] for t in profile.terms)
+    lines = (
+        [t.column, t.term, t.rank, t.kind, t.count, t.suggestion, f"{t.reason}. In: {t.examples}"]
+        for t in profile.terms
+    )
     _write_csv(path, ["column", "term", "rank", "kind", "count", "suggestion", "context"], lines)
 
 

@@ -99,7 +99,7 @@ def _recurring(count: Floats, meant: Floats) -> Floats:
 
 def _alike(words: Words, typed: Indexes, meant: Indexes) -> Floats:
     """A slip for a surname stands last, one for a given name does not, and neither adds an accent."""
-    last = words.by_word(words.use_count * (np.diff(words.use_value, append=-1) != 0))
+    last = words.by_word(words.use_count * words.use_is_last)
     seen, usual = last[typed] / words.counts[typed], (last[meant] + 0.3) / (words.counts[meant] + 0.6)
     same_place = np.maximum(seen * usual + (1 - seen) * (1 - usual), 0.1)
     alike: Floats = np.where(words.accents[typed] > words.accents[meant], 0.03, 1) * same_place

@@ -57,6 +57,10 @@ class Term:
     def count(self) -> int:
         return len(self.rows)
 
+    @property
+    def examples(self) -> str:
+        return "; ".join(f"{context.value} ({context.place})" for context in self.contexts)
+
 
 @dataclass(frozen=True)
 class Tally:

@@ -50,6 +50,11 @@ class Review:
         return sum(line["status"] == status for line in self.lines)
 
     @property
+    def is_first(self) -> bool:
+        """Whether no line comes from an earlier review."""
+        return self.count(NEW) == len(self.lines)
+
+    @property
     def decided(self) -> int:
         return sum(bool(line["decision"].strip()) for line in self.lines)
 
@@ -67,9 +72,8 @@ def merge_review(terms: Sequence[Term], earlier: Iterable[Line]) -> Review:
             same_term.append(line)
     lines = []
     # A conflict is about one row, and its term is right in others: no decision on the term could mend it.
-    for term in [term for term in terms if term.kind is not Kind.CONFLICT and len(term.term) <= _LONGEST_CELL][
-        :MOST_TERMS
-    ]:
+    decidable = [term for term in terms if term.kind is not Kind.CONFLICT and len(term.term) <= _LONGEST_CELL]
+    for term in decidable[:MOST_TERMS]:
         fresh = _line(term)
         before = waiting.pop((term.column.upper(), term.term), [])
         edited = [line for line in before if _typed_in(line)]
@@ -113,7 +117,7 @@ def _line(term: Term) -> Line:
         "kind": term.kind,
         "suggestion": term.suggestion,
         "reason": term.reason,
-        "examples": "; ".join(f"{context.value} ({context.place})" for context in term.contexts),
+        "examples": term.examples,
     }
 
 

@@ -58,7 +58,7 @@ def _holds_names(column: TextColumn, heading: str) -> bool:
     listed = column.as_name > 0
     everyday = share(~listed & (column.as_everyday > 0))
     names = share(listed | ((column.as_everyday == 0) & (column.name_likeness > 1)))
-    titled = column.share(words.by_value(column.titles[words.use_word]) > 0)
+    titled = column.share(column.titled)
     if _OF_A_NAME.search(heading) or titled > 0.1:
         chance = 1.2 / np.sqrt(np.count_nonzero(weights))  # a short list may be half junk
         return bool(everyday < max(0.25, 0.6 * names) + chance)

@@ -65,9 +65,8 @@ def neighbouring_keys() -> Mask:
     for keyboard in KEYBOARDS:
         keys = [(ord(key), y, x + y / 2) for y, row in enumerate(keyboard) for x, key in enumerate(row)]
         for key, y, x in keys:
-            near[key, [other for other, y2, x2 in keys if other != key and abs(y - y2) <= 1 and abs(x - x2) <= 1]] = (
-                True
-            )
+            around = [other for other, y2, x2 in keys if other != key and abs(y - y2) <= 1 and abs(x - x2) <= 1]
+            near[key, around] = True
     return near
 
 

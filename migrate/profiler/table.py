@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -81,9 +82,9 @@ class Table:
 def _as_text(value: object) -> str:
     if isinstance(value, str):
         return value
-    return (
-        value.hex(" ").upper() if isinstance(value, bytes) else format(value, "f" if hasattr(value, "as_tuple") else "")
-    )
+    if isinstance(value, bytes):
+        return value.hex(" ").upper()
+    return f"{value:f}" if isinstance(value, Decimal) else str(value)
 
 
 def read_table(source: Source, progress: Callable[[int], None] = lambda rows: None) -> Table:

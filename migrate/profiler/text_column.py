@@ -18,6 +18,7 @@ _COMPANY = (
     r"|ltda?|nv|ohg|plc|sarl|sas|sl|snc|sons|spa|srl|unipessoal|(e|et|y) (filhos|fils|hijos|figli))(\.|,| |$)"
     r"|s[./] ?[al]\b|s\.[pr]\.[al]\b|[egn]\.[vg]\.)"
 )
+CONVENTION = 0.05  # the share of the cells that makes a term usual
 _EXOTIC = 0.1  # the share of new words that are spelt like no language seen so far
 
 
@@ -35,6 +36,11 @@ class TextColumn:
     def share(self, values: Mask) -> float:
         return float(self.cells.counts[values].sum()) / max(self.filled_rows, 1)
 
+    @property
+    def conventional(self) -> float:
+        """Outside names, a term in this many cells is how the column is used."""
+        return max(CONVENTION * self.filled_rows, 2)
+
     @cached_property
     def words(self) -> Words:
         return Words(self.cells)
@@ -42,6 +48,11 @@ class TextColumn:
     @cached_property
     def titles(self) -> Mask:
         return self.words.among(title_spellings())
+
+    @cached_property
+    def titled(self) -> Mask:
+        """Values with a title."""
+        return self.words.values_with(self.titles)
 
     @cached_property
     def small_words(self) -> Mask:

@@ -52,6 +52,12 @@ class Words:
         return Groups(self.use_word)
 
     @cached_property
+    def use_is_last(self) -> Mask:
+        """In its value."""
+        last: Mask = np.diff(self.use_value, append=-1) != 0
+        return last
+
+    @cached_property
     def lengths(self) -> Indexes:
         return np.fromiter(map(len, self.words), np.int64, len(self))
 
@@ -71,6 +77,10 @@ class Words:
 
     def by_value(self, amounts: Indexes | Floats | Mask) -> Floats:
         return np.bincount(self.use_value, amounts, len(self.cells.values)).astype(np.float64)
+
+    def values_with(self, chosen: Mask) -> Mask:
+        """Which values have one of those words."""
+        return self.by_value(chosen[self.use_word]) > 0
 
     def usual_spelling(self, word: int) -> str:
         return self.spellings[int(self._usual_spellings[word])]

@@ -1,13 +1,11 @@
-import csv
-
 import pytest
 
 import migrate
+from tests.support.jobs import read_csv
 
 
 def cells(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return {(line["row"], line["column"]) for line in csv.DictReader(file)}
+    return {(line["row"], line["column"]) for line in read_csv(path)}
 
 
 def flagged(shared, name, out):

@@ -34,7 +34,7 @@ def faked(locale, what, rows):
 
 @pytest.mark.parametrize("heading", ["NAME", "C1"])
 @pytest.mark.parametrize("valid", [RARE_BUT_REAL, PEOPLE + RARE_BUT_REAL], ids=["few", "many"])
-def test_case_27_junk_ranks_above_every_valid_name(heading, valid):
+def test_junk_ranks_above_every_valid_name(heading, valid):
     terms = profiled({"min_rank": 0}, **{heading: valid + JUNK}).terms
     assert {term.term for term in terms if term.rank >= 0.5} == set(JUNK)
 

@@ -10,7 +10,6 @@ from migrate.profiler.results import Tally
 from migrate.profiler.settings import Settings
 from migrate.profiler.table import read_table
 from migrate.sources.open import open_argument
-from tests.support.jobs import job  # noqa: F401
 
 DAYS = [date(1960, 1, 1) + timedelta(days) for days in random.Random(1).sample(range(23_000), 200)]
 
@@ -70,7 +69,7 @@ def test_candidate_keys():
         ("C%y%j", "cyyddd(A)"),
     ],
 )
-def test_the_rule_of_a_legacy_date_converts_it(job, pattern, rule):  # noqa: F811
+def test_the_rule_of_a_legacy_date_converts_it(job, pattern, rule):
     typed = [day.strftime(pattern).replace("C", str(day.year // 100 - 19)) for day in DAYS]
     assert described([*map(int, typed), 0]).date.rule == described(typed).date.rule == rule
     mapping = f"""

@@ -11,6 +11,11 @@ import pytest
 import migrate
 
 
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 class SmallJob:
     def __init__(self, folder: Path):
         self.folder, self.out = folder, folder / "out"
@@ -37,8 +42,7 @@ class SmallJob:
         return [line.rstrip() for line in (self.out / name).read_text(encoding="utf-8").splitlines()]
 
     def rejects(self, kind="cause"):
-        with (self.out / "rejects.csv").open(encoding="utf-8", newline="") as file:
-            return [line for line in csv.DictReader(file) if line["kind"] == kind]
+        return [line for line in read_csv(self.out / "rejects.csv") if line["kind"] == kind]
 
     def ledger(self):
         """Each source's read, written, filtered and rejected, as run.json has them."""

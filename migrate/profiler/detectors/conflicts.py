@@ -49,7 +49,7 @@ class Witnesses:
 
 def conflicts(column: TextColumn, table: Table, witnesses: Witnesses) -> Iterator[Claim]:
     cells = column.cells
-    asked = witnesses.of(cells) if column.filled_rows else []
+    asked = witnesses.of(cells)
     if not asked:
         return
     majorities, supports = np.stack([_majorities(witness, cells) for witness in asked], axis=1)

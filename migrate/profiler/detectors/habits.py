@@ -16,7 +16,7 @@ def tacked_on_words(column: TextColumn) -> Iterator[Claim]:
     """A word that is no known name, and only ever follows names that are whole without it."""
     words = column.words
     spare = column.name_sizes > column.full_name_size
-    last = np.diff(words.use_value, append=-1) != 0
+    last = words.use_is_last
     values = np.bincount(words.use_word, minlength=len(words))
     after_a_name = ~np.roll(column.small_words[words.use_word], 1)
     always = words.by_word(last & after_a_name & spare[words.use_value]) == values
@@ -36,7 +36,7 @@ def recurring_values(column: TextColumn) -> Iterator[Claim]:
     """Several words, none a name or seen elsewhere, that recur in a column where rare names do not."""
     words, counts = column.words, column.cells.counts
     its_own = (words.counts[words.use_word] == words.use_count) & ~column.small_words[words.use_word]
-    named = words.by_value((column.known & ~column.small_words)[words.use_word]) > 0
+    named = words.values_with(column.known & ~column.small_words)
     rare_names = named & (words.by_value(its_own) > 0)
     recurs = (np.count_nonzero(counts[rare_names] > 1) + 1) / (np.count_nonzero(rare_names) + 10)
     judged = ~named & (words.by_value(its_own) >= 2) & (counts > 2) & ~column.companies & (recurs < 0.15)

@@ -11,7 +11,6 @@ from migrate.profiler.marker_words import ALONE, ANYWHERE, RECORD_WORDS, STATES
 from migrate.profiler.results import Kind, Role
 from migrate.profiler.text_column import TextColumn
 
-CONVENTION = 0.05  # outside names, a term in this share of the cells is how the column is used
 _PHRASES = ALONE | ANYWHERE
 _LONGEST_PHRASE = max(map(len, _PHRASES))
 _FIRST_WORDS = frozenset(phrase[0] for phrase in _PHRASES)
@@ -22,7 +21,7 @@ def listed_words(column: TextColumn) -> Iterator[Claim]:
     stems = [word.rstrip(digits) for word in words.words]  # TEST01
     opens = np.fromiter((stem in _FIRST_WORDS for stem in stems), np.bool_, len(words))
     if column.role is not Role.NAMES:
-        opens &= words.counts < max(CONVENTION * column.filled_rows, 2)
+        opens &= words.counts < column.conventional
         opens &= words.lengths.max(initial=0) > 2  # among short codes, X and NN are two more
     for value in np.unique(words.use_value[opens[words.use_word]]).tolist():
         start = words.starts[value]
@@ -68,7 +67,7 @@ def keyboard_patterns(column: TextColumn) -> Iterator[Claim]:
     words = column.words
     judged = (words.lengths >= 3) & (words.lengths <= 200) & (column.as_name == 0) & (column.as_everyday == 0)
     if column.role is not Role.NAMES:
-        judged &= words.counts < max(CONVENTION * column.filled_rows, 2)
+        judged &= words.counts < column.conventional
     for word in np.flatnonzero(judged).tolist():
         if reason := pattern_in(words.words[word]):
             for use in words.uses[word].tolist():

@@ -55,8 +55,8 @@ def _rest_of_row(column: TextColumn, other_names: Sequence[TextColumn]) -> Float
     said = np.zeros(len(cells.codes))
     for other in other_names:
         words = other.words
-        named = words.by_value(other.as_name[words.use_word] > 0) > 0
-        wordy = words.by_value(other.as_everyday[words.use_word] > 0) > 0
+        named = words.values_with(other.as_name > 0)
+        wordy = words.values_with(other.as_everyday > 0)
         said += np.append(np.select([named, wordy], [_BESIDE_A_NAME, _BESIDE_WORDS], 0), 0)[other.cells.codes]
     return np.bincount(cells.codes + 1, said)[1:] / cells.counts / max(len(other_names), 1)
 
@@ -83,17 +83,16 @@ def _no_names(column: TextColumn, as_name: Floats, weighed: Mask, people: Mask, 
     sizes = np.minimum(np.diff(words.starts), 6)
     usual_size = (np.bincount(sizes, minlength=7) + 0.5) / (len(sizes) + 1)
     size_of_junk = np.array([1, 0.4, 0.35, 0.15, 0.05, 0.03, 0.02])
-    titled = words.by_value(column.titles[words.use_word]) > 0
     odds = (
         _prior(column)
         + np.logaddexp(everyday, random)
         + np.log(size_of_junk / usual_size)[sizes]
-        - 3 * titled
+        - 3 * column.titled
         + rest_of_row
     )
-    unknown = words.by_value((weighed & (column.as_name == 0))[words.use_word]) > 0
+    unknown = words.values_with(weighed & (column.as_name == 0))
     ranks = rank_of(odds, 0.99) * np.where(unknown, 1, _ALL_KNOWN_CEILING)
-    for value in np.flatnonzero(people & (ranks >= SUSPECT) & (words.by_value(weighed[words.use_word]) > 0)).tolist():
+    for value in np.flatnonzero(people & (ranks >= SUSPECT) & words.values_with(weighed)).tolist():
         if everyday[value] > random[value]:
             kind, reason = Kind.NONSENSE, "Everyday words stand where a name belongs"
         else:

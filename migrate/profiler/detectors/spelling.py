@@ -43,7 +43,7 @@ def misspellings(column: TextColumn) -> Iterator[Claim]:
     odds = np.log(typo + random + TINY) - np.log(_DOUBT * valid + TINY)
     ranks = np.where(known, _KNOWN_WORD_SHARE, 1) * rank_of(odds, _CEILING)
     ranks_beside_a_name = np.minimum(rank_of(odds - _BESIDE_A_NAME, _CEILING), ranks)
-    named = words.by_value((known & ~column.small_words)[words.use_word]) > 0
+    named = words.values_with(known & ~column.small_words)
     for word in np.flatnonzero(judged & (ranks >= SUSPECT)).tolist():
         for use in words.uses[word].tolist():
             value, typed = words.use_value[use], words.spellings[words.use_spelling[use]]

@@ -7,9 +7,8 @@ from contextlib import suppress
 import numpy as np
 
 from migrate.profiler.claims import Claim
-from migrate.profiler.detectors.markers import CONVENTION
 from migrate.profiler.results import Kind, Role
-from migrate.profiler.text_column import TextColumn
+from migrate.profiler.text_column import CONVENTION, TextColumn
 
 # UTF-8 read as Windows-1252, the sign for a lost character, and control characters.
 _GARBLED = "[ÃÂÅÄ][\x80-¿ŒœŠšŸŽžƒˆ˜–—‘‚“”„†‡•…‰‹›€™]|â€|[\ufffd\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
@@ -34,7 +33,7 @@ def stray_signs(column: TextColumn) -> Iterator[Claim]:
     texts = column.cells.texts
     signs_only = column.filled & ~column.matching(r"[\pL\pN]")
     for value in np.flatnonzero(signs_only).tolist():
-        if column.role is Role.NAMES or column.cells.counts[value] < max(CONVENTION * column.filled_rows, 2):
+        if column.role is Role.NAMES or column.cells.counts[value] < column.conventional:
             yield Claim(value, texts[value].strip(), Kind.MARKER, 0.95, "Has no letter or digit")
     pattern = _stray_pattern(column)
     if not pattern:

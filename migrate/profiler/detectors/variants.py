@@ -72,9 +72,8 @@ def titles_as_typed(column: TextColumn) -> dict[str, dict[str, list[int]]]:
     """For each title, its spellings and the values that start with each."""
     words, spellings = column.words, title_spellings()
     titles: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    titled = words.by_value(column.titles[words.use_word]) > 0
-    if column.role is Role.NAMES or column.share(titled & (np.diff(words.starts) <= 2)) > 0.5:
-        for value in np.flatnonzero(titled).tolist():
+    if column.role is Role.NAMES or column.share(column.titled & (np.diff(words.starts) <= 2)) > 0.5:
+        for value in np.flatnonzero(column.titled).tolist():
             typed = column.cells.texts[value].split(maxsplit=1)[0]
             if title := spellings.get(bare(typed)):
                 titles[title][typed].append(value)
