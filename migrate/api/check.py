@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from migrate.api.arguments import as_texts, in_callers_terms
 from migrate.core.errors import MigrateError, Mistake, Place, UsageError
 from migrate.engine.delivery import check_targets, inputs_of
 from migrate.engine.plan import Plan
@@ -30,18 +31,17 @@ def check(
     The result is false if there are mistakes, which it lists; `run` would raise the same ones. The other arguments
     are those of `run`.
     """
-    path, saved = Path(mapping).absolute(), RunFolder(Path(snapshot).absolute()) if snapshot else None
-    if not path.is_file():
-        raise MigrateError("is not a file. Check the path.", Place(path))
-    if saved and not saved.path.is_dir():
-        raise UsageError("is not the folder of an earlier run, so --snapshot cannot use it.", Place(saved.path))
+    path, saved = Path(mapping), RunFolder.of_snapshot(snapshot)
     if sheet is not None and Path(sheet).suffix.lower() not in SUFFIXES:
         raise UsageError(f"--sheet should name a file that ends in {' or '.join(SUFFIXES)}.")
-    inputs = Inputs({name: str(value) for name, value in (set or {}).items()}, sources or {}, functions or {})
+    inputs = Inputs(as_texts(set), sources or {}, functions or {})
     try:
-        with TemporaryDirectory() as nowhere:  # the names of the load files are judged as for a new --out
+        # The names of the load files are judged as for a new --out.
+        with in_callers_terms(snapshot), TemporaryDirectory() as nowhere:
             jobs, skipped = _compile(path, inputs, RunFolder(Path(nowhere)), saved)
     except MigrateError as error:
+        if isinstance(error, UsageError) or not path.is_file():
+            raise
         return CheckResult(error.mistakes)
     result = CheckResult((), survey(jobs), skipped)
     if sheet is not None:

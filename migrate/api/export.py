@@ -1,14 +1,16 @@
-from collections.abc import Callable
+"""`migrate export`."""
+
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from migrate.api.arguments import counting_rows, in_callers_terms
 from migrate.core.errors import Place, UsageError
+from migrate.engine.timeline import Progress
 from migrate.sources.open import open_argument
+from migrate.store.folder import RunFolder
 from migrate.targets.export import ExportResult, export_source
-from migrate.targets.table_files import TableFormat
-
-_FORMATS: dict[str, TableFormat] = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
+from migrate.targets.table_files import TABLE_FORMATS
 
 
 def export(
@@ -16,13 +18,12 @@ def export(
     to: str | Path,
     *,
     rejected: str | None = None,
-    progress: Callable[[int], None] = lambda rows: None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> ExportResult:
     """Write a file, a database table or a frame in the format that the suffix of `to` names.
 
-    `options` are those of a source. `progress` is called with each batch's row count.
-    Damaged values are listed in `FILE.damaged.csv`, and make the result false.
+    `options` are those of a source. Damaged values are listed in `FILE.damaged.csv`, and make the result false.
 
     With `rejected`, `source` is a run's folder, and the rows that it rejected of that source are written whole.
     """
@@ -31,10 +32,12 @@ def export(
         from migrate.audit.recorded_run import RecordedRun
         from migrate.audit.rejected_rows import export_rejected
 
-        if options:
-            raise UsageError(f"--rejected reads the source as the run did, so `{next(iter(options))}` does not apply.")
+        for option in (name.replace("_", "-") for name in options):
+            raise UsageError(f"--rejected reads the source as the run did, so --{option} does not apply.")
         return export_rejected(RecordedRun(Path(source)), rejected, path)
-    if path.suffix.lower() not in _FORMATS:
+    if isinstance(source, str | Path) and RunFolder(Path(source)).earlier() is not None:
+        raise UsageError("is a run's folder. Name a load file in it, or give --rejected NAME.", Place(source))
+    if path.suffix.lower() not in TABLE_FORMATS:
         raise UsageError("is not a kind of file that export writes. End it in .csv, .jsonl or .parquet.", Place(path))
-    with closing(open_argument(source, **options)) as opened:
-        return export_source(opened, path, _FORMATS[path.suffix.lower()], progress)
+    with in_callers_terms(), closing(open_argument(source, **options)) as opened:
+        return export_source(opened, path, TABLE_FORMATS[path.suffix.lower()], counting_rows("export", progress))

@@ -1,4 +1,4 @@
-"""`inspect`: layouts from whatever describes a table, and drafts to start a mapping from."""
+"""`migrate inspect`: layouts from whatever describes a table, and drafts to start a mapping from."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from migrate.api.arguments import in_callers_terms, listed
 from migrate.core.errors import MigrateError, Mistake, Place, UsageError
 from migrate.layout.copybook.writer import protocol_copybook
 from migrate.layout.draft import Origin, draft, plan_yaml
@@ -15,6 +16,7 @@ from migrate.layout.languages import Language, language_of
 from migrate.layout.load import YAML_SUFFIXES, load_description
 from migrate.layout.records import Layout, Protocol
 from migrate.layout.yaml_writer import layout_yaml, protocol_yaml
+from migrate.report.wording import first_of
 from migrate.sources.environment import expand
 from migrate.sources.inspection import drafts
 from migrate.sources.inspection.measure import measure
@@ -29,6 +31,7 @@ from migrate.sources.options import SourceOptions
 _Locate = Callable[[Layout, Path], Origin]
 
 
+@in_callers_terms()
 def inspect(
     source: str | Path,
     tables: str | Sequence[str] = (),
@@ -46,11 +49,11 @@ def inspect(
     """
     if not isinstance(source, str | Path):
         raise UsageError("inspect takes a path or a connection string. Save a frame as Parquet first.")
-    names, parsed = _listed(tables), argument_options(source, **options)
+    names, parsed = listed(tables), argument_options(source, **options)
     path = Path(parsed.layout or parsed.file or "")
-    formats = record_formats(_listed(when))
+    formats = record_formats(listed(when))
     if (parsed.compiler or when) and (parsed.connection or not (path.is_dir() or language_of(path) is Language.COBOL)):
-        raise UsageError("`compiler` and `when` apply to copybooks. Leave them out.")
+        raise UsageError("--compiler and --when apply to copybooks. Leave them out.")
     locate: _Locate
     if parsed.connection:
         found = _inspect_database(parsed, names)
@@ -75,15 +78,11 @@ def inspect(
     return found
 
 
-def _listed(values: str | Sequence[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(values)
-
-
 def _inspect_database(options: SourceOptions, patterns: list[str]) -> Inspection:
     from migrate.sources.database.catalog import inspect_tables
 
     if options.query or options.layout:
-        raise UsageError("inspect describes a database's own tables. Name a table in place of `query` or `layout`.")
+        raise UsageError("inspect describes a database's own tables. Name a table in place of --query or --layout.")
     filled = expand(options)
     return Inspection(inspect_tables(filled, [*patterns, *filter(None, [filled.table])]))
 
@@ -112,7 +111,7 @@ def _inspect_data(path: Path, sheets: list[SourceOptions]) -> tuple[Inspection, 
 def _save_protocol(found: Inspection, out: Path, source: Path, suffix: str, mapping: str | Path | None) -> Inspection:
     if mapping is not None:
         raise UsageError(
-            "describes a load file, and a mapping is drafted from a source. Leave out `mapping`.", Place(source)
+            "describes a load file, and a mapping is drafted from a source. Leave out --mapping.", Place(source)
         )
     assert found.protocol is not None
     output = Output()
@@ -133,8 +132,7 @@ def _add_drafts(found: Inspection, locate: _Locate, mapping: Path, output: Outpu
         output.add_mapping(path, drafted.mapping_yaml(protocol.name))
         steps[drafted.name if drafted.name not in steps else f"{drafted.name}_{len(steps) + 1}"] = path.name
         for reason, columns in drafted.left_out.items():
-            shown = ", ".join(columns[:5]) + (f" and {len(columns) - 5} more" if len(columns) > 5 else "")
-            found.notes.append(Mistake(f"ignores {shown}: {reason}.", Place(path)))
+            found.notes.append(Mistake(f"ignores {first_of(columns, 5)}: {reason}.", Place(path)))
     if len(steps) > 1:
         output.add_mapping(mapping, plan_yaml(steps))
     found.mapping = mapping

@@ -1,14 +1,17 @@
 """`migrate profile`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from migrate.api.arguments import counting_rows, in_callers_terms, listed
 from migrate.core.errors import MigrateError, Place, UsageError
 from migrate.core.located_yaml import Text
 from migrate.core.spec import NOWHERE
+from migrate.engine.timeline import Progress
 from migrate.profiler.files import write_findings, write_profile, write_terms
 from migrate.profiler.profile import Profile, check_columns, profile_table
 from migrate.profiler.review import Line, Review, merge_review, read_review, write_review
@@ -25,19 +28,19 @@ class ProfileResult(Profile):
     """Junk is what profiling is for, so a result is true however much it found."""
 
     review: Review
-    out: Path
+    folder: Path
 
 
 def profile(
     source: Any,
     out: str | Path,
     *,
-    column: str | Sequence[str] | None = None,
+    column: str | Sequence[str] = (),
     min_rank: float | Decimal | str | None = None,
     max_drop: float | Decimal | str | None = None,
     settings: str | Path | None = None,
     review: str | Path | None = None,
-    progress: Callable[[int], None] = lambda rows: None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> ProfileResult:
     """Describe a source's columns, rank its suspect terms, and write the reports and the review into `out`.
@@ -47,20 +50,14 @@ def profile(
     `out`, and from the one that `review` names.
     """
     out = Path(out)
-    chosen = _settings(settings, column, min_rank, max_drop)
-    opened = open_argument(source, **options)
-    try:
-        try:
-            check_columns(chosen, opened.names)
-        except MigrateError as error:
-            raise (UsageError(error.mistakes) if column else error) from None
+    chosen = _settings(settings, listed(column), min_rank, max_drop)
+    with in_callers_terms(), closing(open_argument(source, **options)) as opened:
+        check_columns(chosen, opened.names)
         _prepare_folder(out, opened.files)
         _earlier_lines(out, review)  # a review that cannot be read should not cost a long extract
-        table = read_table(opened, progress)
-    finally:
-        opened.close()
+        table = read_table(opened, counting_rows("profile", progress))
     found = profile_table(table, chosen)
-    result = ProfileResult(**vars(found), review=merge_review(found.terms, _earlier_lines(out, review)), out=out)
+    result = ProfileResult(**vars(found), review=merge_review(found.terms, _earlier_lines(out, review)), folder=out)
     try:
         write_review(out / "review.xlsx", result.review)
         write_profile(out / "profile.json", result)
@@ -73,10 +70,10 @@ def profile(
     return result
 
 
-def _settings(path: str | Path | None, columns: str | Sequence[str] | None, min_rank: Any, max_drop: Any) -> Settings:
+def _settings(path: str | Path | None, columns: list[str], min_rank: Any, max_drop: Any) -> Settings:
     given: dict[str, Any] = {}
     if columns:
-        given["columns"] = [Text.at(name, NOWHERE) for name in ([columns] if isinstance(columns, str) else columns)]
+        given["columns"] = [Text.at(name, NOWHERE) for name in columns]
     for name, value, parse in (("min_rank", min_rank, parse_rank), ("max_drop", max_drop, parse_percent)):
         try:
             if value is not None:
@@ -93,7 +90,7 @@ def _prepare_folder(out: Path, inputs: Sequence[Path]) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise MigrateError(f"cannot be made a folder: {error.strerror}. Choose another --out.", Place(out)) from None
+        raise MigrateError(f"cannot be written: {error.strerror}. Choose another --out.", Place(out)) from None
 
 
 def _earlier_lines(out: Path, named: str | Path | None) -> list[Line]:

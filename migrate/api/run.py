@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from migrate.api.arguments import as_texts, at_least, in_callers_terms, listed
 from migrate.core.errors import MigrateError, Place, UsageError
 from migrate.core.sizes import parse_size
 from migrate.engine.delivery import check_targets
@@ -43,17 +44,17 @@ def run(
     Arrow tables, data frames or open connections. `functions` adds Python functions for rules to call. The result is
     false if the run failed.
     """
-    began, path, folder = time.time(), Path(mapping).absolute(), RunFolder(Path(out).absolute())
-    if limit is not None and limit < 0:
-        raise UsageError("--limit cannot be negative.")
-    saved = earlier_run(snapshot)
-    inputs = Inputs({name: str(value) for name, value in (set or {}).items()}, sources or {}, functions or {})
+    began, path, folder = time.time(), Path(mapping), RunFolder(Path(out).absolute())  # a cluster's workers need that
+    at_least(0, limit=limit)
+    at_least(1, workers=workers)
+    saved = RunFolder.of_snapshot(snapshot)
+    inputs = Inputs(as_texts(set), sources or {}, functions or {})
     own_snapshot = saved is not None and saved.path.resolve() == folder.path.resolve()
     budget = None if memory is None else parse_size(memory, "--memory")
     settings = Settings(workers, budget, limit, resume, own_snapshot, progress=progress)
-    only = [step] if isinstance(step, str) else list(step)
-    with ExitStack() as stack:
-        with _disowning(folder, unless=resume or bool(only)):
+    only = listed(step)
+    with in_callers_terms(out, snapshot), ExitStack() as stack:
+        with _disowning(folder, unless=resume or bool(only)), in_callers_terms():
             if is_plan(path):
                 from migrate.engine.plan import open_plan
 
@@ -67,7 +68,7 @@ def run(
                 pool, shared = stack.enter_context(cluster_workers(cluster, folder.path, workers, budget))
                 settings = replace(settings, pool=pool, budget=shared)
         if job:
-            return _run_job(job, folder, settings, began)
+            return _run_job(job, folder, settings, began).model_copy(update={"folder": Path(out)})
         from migrate.engine.plans.running import PlanRun
         from migrate.report.plan_page import write_plan_page
 
@@ -75,14 +76,7 @@ def run(
             result = PlanRun(plan, settings, only, _run_job, began).run()
             with suppress(OSError):
                 write_plan_page(result, folder.report)
-        return result
-
-
-def earlier_run(snapshot: str | Path | None) -> RunFolder | None:
-    saved = RunFolder(Path(snapshot).absolute()) if snapshot else None
-    if saved and not saved.path.is_dir():
-        raise UsageError("is not the folder of an earlier run, so --snapshot cannot use it.", Place(saved.path))
-    return saved
+        return result.model_copy(update={"folder": Path(out)})
 
 
 def _open_job(

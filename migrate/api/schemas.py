@@ -9,11 +9,11 @@ from migrate.report.json_schemas import json_schemas
 
 
 @dataclass(frozen=True)
-class SchemaFiles:
+class SchemasResult:
     files: dict[str, Path]  # by the kind of YAML file
 
 
-def schemas(folder: str | Path = "schemas") -> SchemaFiles:
+def schemas(folder: str | Path = "schemas") -> SchemasResult:
     """Write the JSON Schemas of mappings, plans, layouts, protocols and profiler settings into `folder`."""
     files = {}
     try:
@@ -23,4 +23,4 @@ def schemas(folder: str | Path = "schemas") -> SchemaFiles:
             files[kind].write_text(json.dumps(schema, indent=1) + "\n", encoding="utf-8", newline="\n")
     except OSError as error:
         raise MigrateError(f"cannot be written: {error.strerror}. Name another folder.", Place(folder)) from None
-    return SchemaFiles(files)
+    return SchemasResult(files)

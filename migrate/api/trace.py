@@ -5,10 +5,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from migrate.audit.finding_rows import line_of
+from migrate.api.arguments import at_least
 from migrate.audit.recorded_run import RecordedRun
 from migrate.audit.trace import Tracer
-from migrate.audit.traces import TraceResult
+from migrate.audit.trace_result import TraceResult
 from migrate.core.errors import UsageError
 
 
@@ -32,11 +32,12 @@ def trace(
         raise UsageError("Give one thing to trace: a KEY, --row N or --line N.")
     if (file is not None and line is None) or (source is not None and line is not None):
         raise UsageError("--file goes with --line, and --source with a KEY or --row.")
+    at_least(1, row=row, line=line)
     recorded = RecordedRun(Path(run))
     with TemporaryDirectory(prefix="migrate-", ignore_cleanup_errors=True) as scratch:
         tracer = Tracer(recorded, functions or {}, Path(scratch), everything=all)
         if line is not None:
-            tracer.by_line(line_of(recorded, None if file is None else str(file), line))
+            tracer.by_line(line, None if file is None else str(file))
         elif row is not None:
             tracer.by_row(row, source)
         else:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from migrate.audit.verify import VerifyResult, verify_file, verify_plan, verify_run
-from migrate.core.errors import Place, UsageError
+from migrate.core.errors import MigrateError, Place, UsageError
 from migrate.layout.load import load_protocol
 from migrate.store.plan_result import read_plan
 
@@ -16,7 +16,7 @@ def verify(path: str | Path, protocol: str | Path | None = None) -> VerifyResult
     """
     path = Path(path)
     if not path.exists():
-        raise UsageError("does not exist. Name a run's folder, or a file with its --protocol.", Place(path))
+        raise MigrateError("does not exist. Name a run's folder, or a file with its --protocol.", Place(path))
     if path.is_dir() and protocol is not None:
         raise UsageError("is a folder, and a run is checked against its own protocols. Name a file.", Place(path))
     if protocol is not None:

@@ -1,6 +1,6 @@
 """What changed between two runs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -13,10 +13,11 @@ from migrate.audit.changed_rejects import RejectChange, changed_rejects
 from migrate.audit.changed_rules import RuleChange, changed_rules
 from migrate.audit.outline import Outline
 from migrate.audit.record_sets import Side, portions
-from migrate.audit.recorded_run import RecordedRun, numbers, picked, rows_where
+from migrate.audit.recorded_run import RecordedRun, having, numbers
 from migrate.codec.arrays import Indexes, Mask, single, to_arrow
 from migrate.core.threads import map_ahead
 from migrate.rules.database import connect
+from migrate.rules.mapping import SplitSpec
 from migrate.rules.runtime.indexes import spelt
 
 KEYS_SHOWN = 10
@@ -196,14 +197,20 @@ def _compare_framing(comparison: Comparison, result: DiffResult) -> None:
 
 def _in_other_files(comparison: Comparison, runs: tuple[RecordedRun, RecordedRun], pairs: list[Indexes]) -> Mask:
     """Where a target is split by size, the file that an entity falls into shifts like its line."""
-    splits = [each.split for run in runs for each in [run.spec.targets.get(comparison.target, run.spec.target)] if each]  # type: ignore[call-overload]
-    if len(splits) < 2 or not all(split and split.by and not (split.records or split.size) for split in splits):
+    splits = [_split_of(run, comparison.target) for run in runs]
+    if not all(split and split.by and not (split.records or split.size) for split in splits):
         return np.zeros(len(pairs[0]), np.bool_)
     one, other = comparison.sides
     later = {load.name: number for number, load in enumerate(other.loads)}
     files = np.array([*(later.get(load.name, -2) for load in one.loads), -1])
     moved: Mask = files[one.places["file"][pairs[0]]] != other.places["file"][pairs[1]]
     return moved
+
+
+def _split_of(run: RecordedRun, target: str) -> SplitSpec | None:
+    """Names ignore letter case, and the only targets of two runs are compared whatever they are called."""
+    specs = dict(zip(map(str.upper, run.inputs.targets), run.target_specs, strict=True))
+    return specs.get(target.upper(), run.target_specs[0]).split
 
 
 def _merge(changes: list[Change], result: DiffResult) -> None:
@@ -213,7 +220,7 @@ def _merge(changes: list[Change], result: DiffResult) -> None:
             earlier.count += change.count
             earlier.samples += change.samples[: SAMPLES - len(earlier.samples)]
         else:
-            result.changes.append(replace(change))
+            result.changes.append(change)
 
 
 def _listed(run: RecordedRun, entities: Indexes) -> Entities:
@@ -225,5 +232,4 @@ def _key_among(run: RecordedRun, entities: Indexes, which: int) -> str:
     place = run.places(0).take(entities[which : which + 1])
     if key := "|".join(spelt(single(column))[0] for column in place.keys):
         return key
-    links = run.links(0)
-    return f"row {numbers(picked(links, rows_where(links, 'entity', place['entity'])), 'row')[0] + 1}"
+    return f"row {numbers(having(run.links(0), 'entity', place['entity']), 'row')[0] + 1}"

@@ -154,8 +154,7 @@ class Expectations:
 
     def _spans_files(self, leaf: object) -> bool:
         """Nothing says which lines of another target belong to one child row."""
-        in_child = isinstance(leaf, Total) and leaf.scope.parent is not None
-        return in_child and any(target != self.target for target, _ in leaf.records)  # type: ignore[attr-defined]
+        return isinstance(leaf, Total) and leaf.scope.parent is not None and leaf.reaches_beyond(self.target)
 
     def _echoes(self, part: Part) -> Iterator[Echo]:
         for field, rule in part.rules.items():

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from migrate.audit.load_file import LoadReader
-from migrate.audit.recorded_run import RecordedRun, numbers, picked, rows_where
+from migrate.audit.recorded_run import RecordedRun, having, numbers
 from migrate.audit.reject_lines import reject_batches
 from migrate.codec.arrays import Indexes, Mask, is_true, is_valid, single, texts, to_numpy
-from migrate.core.errors import UsageError, nearest
+from migrate.core.errors import MigrateError, UsageError, nearest
 from migrate.engine.scan import numbered
 from migrate.sources.source import Source
 
@@ -38,6 +38,13 @@ def keys_among(words: Sequence[str], columns: int) -> list[list[str]]:
     return [list(words[first : first + columns]) for first in range(0, len(words), columns)]
 
 
+def how_to_name_a_row(run: RecordedRun, name: str) -> str:
+    """For words that are no key of this source."""
+    if not (key := run.inputs.sources[name].key):
+        return f"{name} has no key. Name its row by number: --row N{f' --source {name}' * (name != run.driving)}."
+    return f"The key of {name} has {len(key)} columns. Give a value for each, in this order: {' '.join(key)}."
+
+
 def rows_with_key(run: RecordedRun, name: str, source: Source | None, key: list[str]) -> Indexes:
     """Without the source, only the keys of written entities and of rejects are known."""
     schema, found = run.inputs.schema_of(name), [np.empty(0, np.int64)]
@@ -47,8 +54,8 @@ def rows_with_key(run: RecordedRun, name: str, source: Source | None, key: list[
     elif source is None:
         places = run.places(0)
         if name == run.driving and len(places) and len(key) == len(schema.key):
-            entities, links = places["entity"][_match([*map(single, places.keys)], key)], run.links(0)
-            found.append(numbers(picked(links, rows_where(links, "entity", entities)), "row"))
+            entities = places["entity"][_match([*map(single, places.keys)], key)]
+            found.append(numbers(having(run.links(0), "entity", entities), "row"))
         for batch in reject_batches(run.folder.rejects, source=name, key="|".join(key)):
             found.append(to_numpy(batch["row"]) - 1)
     rows = np.unique(np.concatenate(found))
@@ -76,8 +83,7 @@ def _match(columns: Sequence[pa.Array], key: list[str]) -> Mask:
 def links_of(run: RecordedRun, source: str, rows: Indexes) -> list[Link]:
     found = []
     for entry in [entry for entry, name in run.inputs.entries.items() if name == source]:
-        links = run.links(entry)
-        own = picked(links, rows_where(links, "row", rows))
+        own = having(run.links(entry), "row", rows)
         found += [Link(entry, *pair) for pair in zip(own["id"].to_pylist(), own["entity"].to_pylist(), strict=True)]
     return sorted(found, key=lambda link: link.entity)
 
@@ -90,6 +96,10 @@ class Line:
     number: int
 
 
+class NoSuchLine(MigrateError):
+    pass
+
+
 def line_of(run: RecordedRun, file: str | None, number: int) -> Line:
     """A line of a CSV file, or a row of a table, is found in the load file that it was made from."""
     choices: dict[str, tuple[int, int, LoadReader, str | None]] = {}
@@ -100,7 +110,7 @@ def line_of(run: RecordedRun, file: str | None, number: int) -> Line:
             choices[str(table.path or table.table)] = target, own, loads[own], table.record
         choices |= {} if tables else {load.name: (target, own, load, None) for own, load in enumerate(loads)}
     if not choices:
-        raise UsageError("the run has no load file to take a line from. Trace a key instead.")
+        raise NoSuchLine("The run has no load file to take a line from. Trace a key instead.")
     named = [
         name
         for name in choices
@@ -117,5 +127,5 @@ def line_of(run: RecordedRun, file: str | None, number: int) -> Line:
         index = [each.name for each in load.protocol.records].index(record)
         lines = 1 + np.flatnonzero(np.fromfile(load.types_path, "<u2") == index)
     if not first <= number < first + len(lines):
-        raise UsageError(f"{named[0]} has {len(lines):,} records from line {first} on, so none is in line {number:,}.")
+        raise NoSuchLine(f"{named[0]} has {len(lines):,} records from line {first} on, so none is in line {number:,}.")
     return Line(target, own, load, int(lines[number - first]))

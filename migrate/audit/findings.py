@@ -8,6 +8,7 @@ from typing import Literal
 from migrate.audit.load_file import Records
 from migrate.codec.arrays import Indexes
 from migrate.layout.fields import Field
+from migrate.store.result import subject_of
 
 MOST_FAULTS = 1000  # that are listed; all are counted
 
@@ -26,7 +27,7 @@ class Fault:
     offset: int | None = None  # of that byte in the file, from 0
 
     def __str__(self) -> str:
-        where = [self.file, f"line {self.line}" if self.line else "", ".".join(filter(None, [self.record, self.field]))]
+        where = [self.file, f"line {self.line}" if self.line else "", subject_of(self.record, self.field)]
         where.append(f"byte {self.position}" if self.position else "")
         return ": ".join(filter(None, [", ".join(filter(None, where)), self.problem]))
 
@@ -38,9 +39,9 @@ class Findings:
         self.file, self.room, self.count = file, room, 0
         self.faults: list[Fault] = []
 
-    def add(self, kind: FaultKind, problem: str, line: int | None = None, record: str = "") -> None:
+    def add(self, kind: FaultKind, problem: str) -> None:
         self.count += 1
-        self.faults.append(Fault(kind, problem, self.file, line, record))
+        self.faults.append(Fault(kind, problem, self.file))
 
     def add_each(self, rows: Indexes, describe: Callable[[int], Fault]) -> None:
         self.count += len(rows)

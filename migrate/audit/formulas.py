@@ -55,6 +55,9 @@ class Total:
     def widest(self) -> Type:
         return decimal(38, self.type.scale)
 
+    def reaches_beyond(self, target: int) -> bool:
+        return any(each != target for each, _ in self.records)
+
     def add(self, sums: Sums, record: tuple[int, int], records: Records, into: Indexes) -> None:
         """Records that go `into` -1 are left out."""
         (value, condition), counted = self.addends[record], into >= 0

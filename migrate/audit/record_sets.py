@@ -71,8 +71,8 @@ class Side:
         found = np.zeros(len(self.places), np.int64)
         for which in portions(self.places["bytes"]):
             for name, records in self.entities(which).items():
-                for field in self.numbering.get(name, ()):
-                    records.matrix[:, self.layouts[name].named(field).offset : self.layouts[name].named(field).end] = 0
+                for field in map(self.layouts[name].named, self.numbering.get(name, ())):
+                    records.matrix[:, field.offset : field.end] = 0
                 np.add.at(found, which[records.owners], hashed(records.matrix))
         return found
 

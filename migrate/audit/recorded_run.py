@@ -14,13 +14,11 @@ from migrate.core.located_yaml import load_yaml
 from migrate.core.spec import validate
 from migrate.layout.load import load_protocol
 from migrate.layout.records import Protocol
-from migrate.rules.mapping import MappingSpec
-from migrate.store.audit_files import PLACES, AuditFiles, Fate
+from migrate.rules.mapping import MappingSpec, TargetSpec
+from migrate.store.audit_files import PLACES, AuditFiles, Fate, damaged
 from migrate.store.folder import RunFolder
 from migrate.store.result import LoadFile
 from migrate.store.run_inputs import RunInputs
-
-_RESTORE = "is missing or damaged. Restore the run's folder, or run again."
 
 
 class RecordedRun:
@@ -42,8 +40,17 @@ class RecordedRun:
         return [load_protocol(self.audit.protocol(number)) for number in range(len(self.inputs.targets))]
 
     @property
+    def target_specs(self) -> list[TargetSpec]:
+        return [*self.spec.targets.values()] or [*filter(None, [self.spec.target])]
+
+    @property
     def driving(self) -> str:
         return self.inputs.entries[0]
+
+    @property
+    def accounted_sources(self) -> list[str]:
+        """Those whose rows have fates: the driving source, and then its children."""
+        return list(dict.fromkeys(self.inputs.entries.values()))
 
     def loads(self, target: int) -> list[LoadReader]:
         """None at all if the run failed."""
@@ -64,7 +71,7 @@ class RecordedRun:
 
     def accounted(self, name: str) -> str:
         """A source's own spelling of its name, if its rows have fates."""
-        names = list(dict.fromkeys(self.inputs.entries.values()))
+        names = self.accounted_sources
         if found := next((each for each in names if each.upper() == name.upper()), None):
             return found
         if name.upper() in map(str.upper, self.inputs.sources):
@@ -77,7 +84,7 @@ class RecordedRun:
     def all_fates(self, source: str) -> np.ndarray[tuple[int], np.dtype[np.uint8]]:
         path, count = self.audit.fates(source), self.result.sources[source].read
         if not path.is_file() or path.stat().st_size != count:
-            raise MigrateError(_RESTORE, Place(path))
+            raise damaged(path)
         return np.memmap(path, np.uint8, "r") if count else np.empty(0, np.uint8)
 
 
@@ -86,15 +93,16 @@ def read_table(path: Path) -> pa.Table:
     try:
         return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
     except (OSError, pa.ArrowException):
-        raise MigrateError(_RESTORE, Place(path)) from None
+        raise damaged(path) from None
 
 
-def rows_where(table: pa.Table, column: str, wanted: Indexes) -> Indexes:
+def having(table: pa.Table, column: str, wanted: Indexes | list[int]) -> pa.Table:
+    """The lines that have one of those numbers in that column."""
     found, first = [np.empty(0, np.int64)], 0
     for chunk in table[column].chunks:
         found.append(first + np.flatnonzero(np.isin(to_numpy(chunk), wanted)))
         first += len(chunk)
-    return np.concatenate(found)
+    return picked(table, np.concatenate(found))
 
 
 def numbers(table: pa.Table, column: str) -> Indexes:

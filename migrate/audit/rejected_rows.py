@@ -24,12 +24,13 @@ from migrate.sources.fixed import FixedSource
 from migrate.sources.records.decoder import RecordDecoder
 from migrate.sources.source import Source
 from migrate.store.audit_files import Fate
+from migrate.store.folder import OWN_NAMES
+from migrate.store.result import subject_of
 from migrate.targets.export import ExportResult
-from migrate.targets.table_files import TableFormat, table_writer
+from migrate.targets.table_files import TABLE_FORMATS, table_writer
 from migrate.targets.text_rows import as_exported
 
 ROW, REASON, UNREADABLE = "REJECT_ROW", "REJECT_REASON", "REJECT_UNREADABLE"
-_TABLES: dict[str, TableFormat] = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 _SHEET_ROWS = 2**20 - 1
 _LENGTH_WORD = 4
 
@@ -44,9 +45,9 @@ def export_rejected(run: RecordedRun, name: str, path: Path) -> ExportResult:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial:
-            if (suffix := path.suffix.lower()) in _TABLES:
+            if (suffix := path.suffix.lower()) in TABLE_FORMATS:
                 table = _Table(run, source, rejected)
-                with table_writer(partial, _TABLES[suffix], table.columns) as writer:
+                with table_writer(partial, TABLE_FORMATS[suffix], table.columns) as writer:
                     for batch in table.batches():
                         writer.write(writer.prepare(batch))
             elif suffix == ".xlsx":
@@ -64,14 +65,8 @@ def export_rejected(run: RecordedRun, name: str, path: Path) -> ExportResult:
 def _refuse_overwriting(run: RecordedRun, source: Source, path: Path) -> None:
     folder = run.folder
     inputs = [Path(file.path) for seen in run.inputs.sources.values() for file in seen.files]
-    own = [folder.rejects, folder.report, folder.result_file, folder.audit, folder.path / "snapshot"]
-    for taken in [
-        *inputs,
-        *source.files,
-        Path(run.result.mapping),
-        *own,
-        *(folder.path / p for p in run.result.checksums),
-    ]:
+    own = [folder.path / name for name in [*OWN_NAMES, *run.result.checksums]]
+    for taken in [*inputs, *source.files, Path(run.result.mapping), *own]:
         if path.resolve().is_relative_to(taken.resolve()):
             raise UsageError("is an input of the run, or a file of its own. Export to another name.", Place(path))
 
@@ -151,7 +146,7 @@ class _Table:
         reasons: dict[int, dict[str, None]] = defaultdict(dict)
         for batch in self._reasons.slice(start, end - start).to_batches():
             for each in rejects_of(batch):
-                subject = ".".join(filter(None, [each.record, each.field]))
+                subject = subject_of(each.record, each.field, each.reason)
                 reasons[each.row][f"{subject}: {each.reason}" if subject else each.reason] = None
         return texts(["; ".join(reasons[row]) for row in rows.tolist()])
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.audit.kept_sources import readable_names
-from migrate.audit.traces import Outcome, RecordTrace, Step
+from migrate.audit.trace_result import Outcome, RecordTrace, Step
 from migrate.codec.arrays import Indexes, is_true, is_valid
 from migrate.engine.positions import Positions
 from migrate.rules.nodes import Fetch, Find, Level, Node, SourceLevel

@@ -8,16 +8,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from migrate.audit.finding_rows import Line, Link, keys_among, links_of, rows_with_key
+from migrate.audit.finding_rows import (
+    Line,
+    Link,
+    NoSuchLine,
+    how_to_name_a_row,
+    keys_among,
+    line_of,
+    links_of,
+    rows_with_key,
+)
 from migrate.audit.kept_sources import KeptSources, stored_rows
 from migrate.audit.load_file import LoadReader
-from migrate.audit.recorded_run import Places, RecordedRun, numbers, picked, read_table, rows_where
+from migrate.audit.recorded_run import Places, RecordedRun, having, numbers, read_table
 from migrate.audit.reject_lines import Reject, reject_batches, rejects_of
 from migrate.audit.replay import Replay, Written, source_step
-from migrate.audit.traces import RecordTrace, Step, Trace, TraceResult
+from migrate.audit.trace_result import RecordTrace, Step, Trace, TraceResult
 from migrate.codec.arrays import Indexes, to_arrow, to_numpy
 from migrate.codec.record_types import FILL
-from migrate.core.errors import MigrateError, Mistakes
+from migrate.core.errors import MigrateError, Mistake, Mistakes, UsageError
 from migrate.engine.budget import MOST_PARTITION_BYTES
 from migrate.engine.lookup_tables import build_lookups
 from migrate.rules.compiler.compilation import Compilation
@@ -48,9 +57,12 @@ class Tracer:
     def by_key(self, words: Sequence[str], source: str | None) -> None:
         """Unless a source is named, the key is the driving source's, or else that of the children that have it."""
         run = self.run
-        names = [run.accounted(source)] if source else list(dict.fromkeys(run.inputs.entries.values()))
-        for name in names:
-            keys = keys_among(words, len(run.inputs.sources[name].key))
+        names = [run.accounted(source)] if source else run.accounted_sources
+        asked = {name: keys for name in names if (keys := keys_among(words, len(run.inputs.sources[name].key)))}
+        misfits = [how_to_name_a_row(run, name) for name in names if name not in asked]
+        if not asked:
+            raise UsageError(map(Mistake, misfits))
+        for name, keys in asked.items():
             found = [links_of(run, name, rows_with_key(run, name, self.kept.sources.get(name), key)) for key in keys]
             self._trace_links([link for links in found for link in links])
             if any(found):
@@ -59,9 +71,10 @@ class Tracer:
                 if name == run.driving:
                     return
         if not self.result.traces:
-            keys_of = [f"{name} ({', '.join(run.inputs.sources[name].key) or 'no key: use --row'})" for name in names]
+            searched = [f"{name} ({', '.join(run.inputs.sources[name].key) or 'by row number'})" for name in asked]
             self.result.problems += [
-                f"No row has the key {' '.join(words)} in {' or '.join(keys_of)}.",
+                f"No row has the key {' '.join(words)} in {' or '.join(searched)}.",
+                *misfits,
                 *self.kept.lost.values(),
             ]
 
@@ -71,7 +84,12 @@ class Tracer:
         if not self.result.traces:
             self.result.problems.append(f"{name} has {self.run.result.sources[name].read:,} rows, and no row {row:,}.")
 
-    def by_line(self, line: Line) -> None:
+    def by_line(self, number: int, file: str | None) -> None:
+        try:
+            line = line_of(self.run, file, number)
+        except NoSuchLine as error:
+            self.result.problems.append(str(error))
+            return
         places = self.run.places(line.target)
         starts, ends = places["line"], places["line"] + places["lines"]
         before = np.flatnonzero((places["file"] == line.file) & (starts <= line.number))
@@ -86,10 +104,8 @@ class Tracer:
         self.result.omitted += len(links[self.most :]) if self.most else 0
 
     def _trace(self, entity: int, focus: Link | Line) -> None:
-        run, links = self.run, {}
-        for entry in run.inputs.entries:
-            table = run.links(entry)
-            links[entry] = picked(table, rows_where(table, "entity", np.array([entity])))
+        run = self.run
+        links = {entry: having(run.links(entry), "entity", [entity]) for entry in run.inputs.entries}
         stored = {
             entry: stored_rows(self.kept.sources[name], numbers(links[entry], "row"))
             for entry, name in run.inputs.entries.items()
@@ -118,7 +134,7 @@ class Tracer:
             ]
             return None
         program = _compile(run, self.functions)
-        read = {*run.inputs.entries.values(), *(table.source for table in program.lookups)}
+        read = {*run.accounted_sources, *(table.source for table in program.lookups)}
         read |= {node.source for node in program.nodes if isinstance(node, Applied) and node.source}
         if read - sources.keys():
             self.result.problems += [*self.kept.lost.values(), _ONLY_RECORDED]
@@ -163,7 +179,7 @@ class Tracer:
             if each.source and each.row:
                 [recorded] = self.run.fates(each.source, np.array([each.row - 1]))
                 if recorded < Fate[each.fate.upper()] or (
-                    each is step and top.parent is None and self._is_alone(each, recorded)
+                    each is step and top.parent is None and self._differs_unexplained(each, recorded)
                 ):
                     replay.disagreements.append(f"{each.source} row {each.row:,} was {recorded.name.lower()}")
                 elif recorded > Fate[each.fate.upper()]:
@@ -174,7 +190,7 @@ class Tracer:
         ]
         return step
 
-    def _is_alone(self, step: Step, recorded: Fate) -> bool:
+    def _differs_unexplained(self, step: Step, recorded: Fate) -> bool:
         """Whether a driving row's fate differs from the ledger's, with no other use of the row to explain that."""
         return recorded != Fate[step.fate.upper()] and [*self.run.inputs.entries.values()].count(step.source) == 1
 
@@ -221,8 +237,7 @@ class Tracer:
         return Step(entry=layout.name, fate="written", record=record)
 
     def _place(self, target: int, entity: int) -> Places:
-        places = self.run.places(target)
-        return places.take(rows_where(places.table, "entity", np.array([entity])))
+        return Places(having(self.run.places(target).table, "entity", [entity]))
 
     def _written(self, entity: int) -> dict[int, Written]:
         written = {}
@@ -238,7 +253,7 @@ class Tracer:
 
     def _causes(self, links: dict[int, pa.Table]) -> list[Reject]:
         found: list[Reject] = []
-        for name in dict.fromkeys(self.run.inputs.entries.values()):
+        for name in self.run.accounted_sources:
             rows = np.concatenate(
                 [numbers(links[n], "row") for n, each in self.run.inputs.entries.items() if each == name]
             )
@@ -277,8 +292,8 @@ class Tracer:
 def _compile(run: RecordedRun, functions: Functions) -> Program:
     """Where the files went does not matter here, so neither does the environment that named them."""
     spec, mistakes, targets = run.spec, Mistakes(), []
-    specs = [*spec.targets.values()] or [*filter(None, [spec.target])]
-    for number, (name, protocol, given) in enumerate(zip(run.inputs.targets, run.protocols, specs, strict=True)):
+    described = zip(run.inputs.targets, run.protocols, run.target_specs, strict=True)
+    for number, (name, protocol, given) in enumerate(described):
         files = Level(parent=None)
         targets.append(
             (Target(number, name, protocol, "", "fixed", files, Level(parent=files), Unit(files, None)), given)

@@ -114,7 +114,7 @@ def verify_run(path: Path) -> VerifyResult:
                 problem = f"has the SHA-256 {found.result()}, where the run recorded {present[name]}"
                 result.add_fault(Fault("checksum", problem, name))
     result.checksums = len(checksums)
-    result.unchecked += [f"the checksum of {name}, which run.json lacks" for name in present.keys() - checksums]
+    result.unchecked += [f"the checksum of {name}, which run.json lacks" for name in present if not present[name]]
     return result
 
 
@@ -136,7 +136,7 @@ def verify_plan(plan: PlanResult) -> VerifyResult:
             continue
         found = verify_run(plan.folder / step.folder)
         result.files += [replace(file, path=f"{step.folder}/{file.path}") for file in found.files]
-        result.faults += [replace(fault, file=f"{step.folder}/{fault.file}") for fault in found.faults]
+        result.faults += [replace(fault, file=f"{step.folder}/{fault.file}".rstrip("/")) for fault in found.faults]
         result.fault_count += found.fault_count
         result.checksums += found.checksums
         result.recomputed = list(dict.fromkeys([*result.recomputed, *found.recomputed]))
@@ -178,7 +178,7 @@ class _Verification:
         elsewhere = {
             total: self._elsewhere(total, expected.target)
             for total in expected.totals()
-            if _is_spread(total, expected.target)
+            if total.reaches_beyond(expected.target)
         }
         counts: Counter[int] = Counter()
         doubted: set[str] = set()
@@ -261,7 +261,3 @@ class _Verification:
                 yield number, Total(root, total.records, total.sql, total.type, total.addends)
             else:
                 self.result.unchecked.append(f"the reconciliation `{name}`, whose target is not a plain total")
-
-
-def _is_spread(total: Total, target: int) -> bool:
-    return any(each != target for each, _ in total.records)

@@ -16,6 +16,7 @@ from migrate.cli.check import check
 from migrate.cli.demo import demo
 from migrate.cli.diff import diff
 from migrate.cli.export import export
+from migrate.cli.help import Command
 from migrate.cli.inspect import inspect
 from migrate.cli.interruption import ending_on_signals
 from migrate.cli.profile import profile
@@ -30,6 +31,7 @@ app = typer.Typer(
     help="Moves data off an AS/400 into load files, and accounts for every row.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,  # its tracebacks show local variables, passwords among them
 )
@@ -50,17 +52,9 @@ def _options(
     pass
 
 
-app.command()(demo)
-app.command()(inspect)
-app.command()(export)
-app.command()(profile)
-app.command()(check)
-app.command()(run)
-app.command()(verify)
-app.command()(trace)
-app.command()(diff)
-app.command()(bench)
-app.command()(schemas)
+for _command in demo, inspect, export, profile, check, run, verify, trace, diff, bench, schemas:
+    # Typer would cut a summary short, to one line.
+    app.command(cls=Command, short_help=str(_command.__doc__).partition("\n")[0])(_command)
 
 
 def main() -> None:
@@ -74,9 +68,9 @@ def main() -> None:
         with ending_on_signals():
             app(prog_name="migrate")
     except MigrateError as error:
-        from migrate.report.terminal import show_error
+        from migrate.report.terminal import show_problems
 
-        show_error(error)
+        show_problems(str(error).split("\n"))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     finally:
         gc.freeze()  # or the interpreter would search all that it has loaded, only to exit

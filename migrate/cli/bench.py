@@ -3,15 +3,15 @@ from typing import Annotated
 
 import typer
 
-from migrate.cli.run import Memory, Parameters, Snapshot, parameters
+from migrate.cli.job_options import Memory, Parameters, Snapshot, parameters
 
 
 def bench(
     mapping: Annotated[Path, typer.Argument(metavar="MAPPING", help="A mapping, in YAML.")],
     workers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="The most to try. Default: one for each core.")
+        int | None, typer.Option(metavar="N", help="The most processes to try. Default: one for each core.")
     ] = None,
-    sample: Annotated[int, typer.Option(min=1, metavar="N", help="Time at least N driving rows.")] = 100_000,
+    sample: Annotated[int, typer.Option(metavar="N", help="Time at least N driving rows.")] = 100_000,
     set: Parameters = None,
     snapshot: Snapshot = None,
     memory: Memory = None,
@@ -25,7 +25,7 @@ def bench(
     """
     import migrate
     from migrate.report.bench import show_bench
-    from migrate.report.run import showing_progress
+    from migrate.report.progress import showing_progress
 
     with showing_progress() as progress:
         result = migrate.bench(

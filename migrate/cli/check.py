@@ -3,15 +3,13 @@ from typing import Annotated
 
 import typer
 
-from migrate.cli.run import Parameters, parameters
+from migrate.cli.job_options import MappingOrPlan, Parameters, Snapshot, parameters
 
 
 def check(
-    mapping: Annotated[Path, typer.Argument(metavar="MAPPING_OR_PLAN", help="A mapping or a plan, in YAML.")],
+    mapping: MappingOrPlan,
     set: Parameters = None,
-    snapshot: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Take the tables' columns from this earlier run, not the host.")
-    ] = None,
+    snapshot: Snapshot = None,
     sheet: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the specification sheet, as .xlsx or .csv.")
     ] = None,

@@ -5,7 +5,7 @@ import typer
 
 
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the project.")] = Path("demo"),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder for the project.")] = Path("demo"),
 ) -> None:
     """Write an example project with invented data, and run it.
 
@@ -13,11 +13,12 @@ def demo(
     """
     import migrate
     from migrate.report.demo import show_next_steps
-    from migrate.report.run import show_run, showing_progress
+    from migrate.report.progress import showing_progress
+    from migrate.report.run import show_run
 
     with showing_progress() as progress:
         result = migrate.demo(folder, progress=progress)
     show_run(result)
-    if not result:
-        raise typer.Exit(1)
-    show_next_steps(folder, result)
+    if result:
+        show_next_steps(folder, result)
+    raise typer.Exit(0 if result else 1)

@@ -20,11 +20,11 @@ def export(
 
     Example: migrate export PERSON.dat --layout PERSON.pf --ccsid 37 --to person.csv
     """
-    from migrate.api.export import export
-    from migrate.report.export import counting_rows, show_export
+    import migrate
+    from migrate.report.export import show_export
+    from migrate.report.progress import showing_progress
 
-    with counting_rows() as progress:
-        result = export(source, to, rejected=rejected, progress=progress, **options)
+    with showing_progress() as progress:
+        result = migrate.export(source, to, rejected=rejected, progress=progress, **options)
     show_export(result)
-    if not result:
-        raise typer.Exit(1)
+    raise typer.Exit(0 if result else 1)

@@ -7,14 +7,13 @@ from migrate.cli.source_options import with_source_options
 
 _SOURCE = "A jdbc: or odbc: connection, DDS, a copybook, CREATE TABLE text, a folder of them, or a data file."
 _TABLES = "Tables or sheets: LIBRARY.TABLE, a pattern such as 'LIBRARY.CUST*', or a library; or more members."
-_COPYBOOKS = "Copybooks"
 
 
 @with_source_options
 def inspect(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCE, show_default=False)],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the layouts go.", show_default=False)],
-    tables: Annotated[list[str] | None, typer.Argument(metavar="TABLE", help=_TABLES, show_default=False)] = None,
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCE)],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the layouts.")],
+    tables: Annotated[list[str] | None, typer.Argument(metavar="TABLE", help=_TABLES)] = None,
     mapping: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draft a one-to-one mapping, with its protocol.")
     ] = None,
@@ -25,8 +24,7 @@ def inspect(
         list[str] | None,
         typer.Option(
             metavar="GROUP:FIELD=VALUE",
-            help="A record holds the group only when the field has the value. Repeat it for more.",
-            rich_help_panel=_COPYBOOKS,
+            help="A copybook's record holds the group only when the field has the value.",
         ),
     ] = None,
     **options: Any,
@@ -35,10 +33,10 @@ def inspect(
 
     Example: migrate inspect CUSTOMER.pf --ccsid 37 --out layouts --mapping customer.yaml
     """
-    from migrate.api.inspect import inspect
+    import migrate
     from migrate.report.inspect import show_inspection
 
-    found = inspect(
+    result = migrate.inspect(
         source,
         tables or (),
         out=out,
@@ -47,5 +45,5 @@ def inspect(
         when=when or (),
         **options,
     )
-    show_inspection(found)
-    raise typer.Exit(0 if found else 1)
+    show_inspection(result)
+    raise typer.Exit(0 if result else 1)

@@ -10,9 +10,7 @@ from migrate.cli.source_options import SourceArgument, with_source_options
 def profile(
     source: SourceArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the reports and the review.")],
-    column: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A column to profile; by default, all. Repeat it for more.")
-    ] = None,
+    column: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Profile only this column.")] = None,
     min_rank: Annotated[
         str | None, typer.Option(metavar="R", help="Keep terms ranked R or higher. Without a cut-off, R is 0.5.")
     ] = None,
@@ -32,14 +30,15 @@ def profile(
 
     Example: migrate profile PERSON.dat --layout PERSON.pf --ccsid 37 --out profile
     """
-    from migrate.api.profile import profile as profile_source
-    from migrate.report.profile import profiling, show_profile
+    import migrate
+    from migrate.report.profile import show_profile
+    from migrate.report.progress import showing_progress
 
-    with profiling() as progress:
-        result = profile_source(
+    with showing_progress() as progress:
+        result = migrate.profile(
             source,
             out,
-            column=column,
+            column=column or (),
             min_rank=min_rank,
             max_drop=max_drop,
             settings=settings,
@@ -47,4 +46,4 @@ def profile(
             progress=progress,
             **options,
         )
-    show_profile(result, result.review, result.out)
+    show_profile(result, result.review, result.folder)

@@ -3,31 +3,16 @@ from typing import Annotated
 
 import typer
 
-from migrate.core.errors import UsageError
-
-Parameters = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Give a parameter a value. May be repeated.")
-]
-Snapshot = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Read database tables from this earlier run's copy.")
-]
-Memory = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="For all processes together, such as 2GB. Default: half of all.")
-]
-
-
-def parameters(assignments: list[str] | None) -> dict[str, str]:
-    for assignment in assignments or []:
-        if "=" not in assignment:
-            raise UsageError(f"--set {assignment} should be --set NAME=VALUE.")
-    return dict(assignment.split("=", 1) for assignment in assignments or [])
+from migrate.cli.job_options import MappingOrPlan, Memory, Parameters, Snapshot, parameters
 
 
 def run(
-    mapping: Annotated[Path, typer.Argument(metavar="MAPPING_OR_PLAN", help="A mapping or a plan, in YAML.")],
+    mapping: MappingOrPlan,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the load files and the run's records.")],
-    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: one for each core.")] = None,
-    limit: Annotated[int | None, typer.Option(min=0, metavar="N", help="Rehearse on the first N driving rows.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="How many processes work at once. Default: one for each core.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Rehearse on the first N driving rows.")] = None,
     set: Parameters = None,
     snapshot: Snapshot = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from where the run in --out stopped.")] = False,
@@ -37,7 +22,7 @@ def run(
     ] = None,
     step: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Run only this step of a plan, or NAME/ITEM. May be repeated."),
+        typer.Option(metavar="NAME", help="Run only this step of a plan, or NAME/ITEM."),
     ] = None,
 ) -> None:
     """Write the load files of a mapping or a plan, and account for every row.
@@ -50,7 +35,8 @@ def run(
         head_start(mapping, workers, limit)
 
     import migrate
-    from migrate.report.run import show_run, showing_progress
+    from migrate.report.progress import showing_progress
+    from migrate.report.run import show_run
     from migrate.store.result import RunResult
 
     with showing_progress() as progress:

@@ -5,13 +5,13 @@ import typer
 
 
 def schemas(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder to write them into.")] = Path("schemas"),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder for the schemas.")] = Path("schemas"),
 ) -> None:
     """Write the JSON Schemas by which editors complete mappings, plans, layouts, protocols and profiler settings.
 
-    Example: migrate schemas schemas
+    Example: migrate schemas
     """
     import migrate
-    from migrate.report.check import show_schemas
+    from migrate.report.schemas import show_schemas
 
     show_schemas(migrate.schemas(folder).files)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 SourceArgument = Annotated[
-    str, typer.Argument(metavar="SOURCE", help="A file, a jdbc: URL or an odbc: connection string.", show_default=False)
+    str, typer.Argument(metavar="SOURCE", help="A file, a jdbc: URL or an odbc: connection string.")
 ]
 
 _ONE, _MANY, _SWITCH = str | None, list[str] | None, bool | None
@@ -16,13 +16,13 @@ _ONE, _MANY, _SWITCH = str | None, list[str] | None, bool | None
 # Every field of SourceOptions but `file` and `connection`, which SOURCE gives, and `password`, which would show
 # in the process list. SourceOptions checks the values; it is not imported here, to keep `migrate --help` quick.
 OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
-    "Source": {
+    "Sources": {
         "layout": (_ONE, "FILE", "DDS, a copybook, CREATE TABLE or YAML that describes the records."),
         "ccsid": (_ONE, "NUMBER", "The CCSID of the text, such as 37."),
         "encoding": (_ONE, "NAME", "The same by name, such as windows-1252."),
-        "key": (_MANY, "COLUMN", "A column of the key. Repeat it for more."),
+        "key": (_MANY, "COLUMN", "A column of the key."),
         "unique": (_SWITCH, "", "Whether the key is unique."),
-        "ignore": (_MANY, "COLUMN", "A column to leave behind. Repeat it for more."),
+        "ignore": (_MANY, "COLUMN", "A column to leave behind."),
         "file_type": (_ONE, "TYPE", "fixed, csv, excel or parquet, where the file's name does not tell."),
     },
     "Fixed files": {
@@ -52,7 +52,7 @@ OPTIONS: dict[str, dict[str, tuple[Any, str, str]]] = {
         "jar": (_ONE, "FILE", "The JDBC driver."),
         "user": (_ONE, "NAME", "The user profile. The password comes from MIGRATE_PASSWORD, or is asked for."),
         "driver": (_ONE, "CLASS", "The JDBC driver's class, where its jar does not name it."),
-        "member": (_MANY, "NAME", "A member to read, instead of all. Repeat it for more."),
+        "member": (_MANY, "NAME", "A member to read, instead of all."),
         "connections": (_ONE, "NUMBER", "How many ranges to read at once."),
         "split": (_ONE, "rrn|key|none", "How to cut the table into ranges."),
         "range_rows": (_ONE, "NUMBER", "The rows in a range."),

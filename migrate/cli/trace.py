@@ -12,9 +12,9 @@ def trace(
     source: Annotated[
         str | None, typer.Option(metavar="NAME", help="The key's source. Default: the driving one, then its children.")
     ] = None,
-    row: Annotated[int | None, typer.Option(min=1, metavar="N", help="Find the row by its number instead.")] = None,
+    row: Annotated[int | None, typer.Option(metavar="N", help="Find the row by its number instead.")] = None,
     line: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Go from this line of the output back to its source rows.")
+        int | None, typer.Option(metavar="N", help="Go from this line of the output back to its source rows.")
     ] = None,
     file: Annotated[str | None, typer.Option(metavar="NAME", help="The line's file, if the run wrote several.")] = None,
     all: Annotated[

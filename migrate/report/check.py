@@ -2,44 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from rich.console import Group
 
 from migrate.report.tables import table
-from migrate.report.terminal import console, counted, printable
+from migrate.report.terminal import SUCCEEDED, console, say, show_problems
+from migrate.report.wording import counted, first_of
 from migrate.rules.checking.result import CheckResult, MappingCheck, in_words
 
 
 def show_check(result: CheckResult) -> None:
     if result.mistakes:
-        screen = console(stderr=True)
-        for mistake in result.mistakes:
-            screen.print(printable(mistake), style="red", soft_wrap=True)
-        screen.print(f"\n{counted(len(result.mistakes), 'mistake')}. The mapping cannot run.", style="bold red")
+        show_problems(result.mistakes, f"{counted(len(result.mistakes), 'mistake')}. The mapping cannot run.")
         return
     screen = console()
     for steps, mapping in _distinct(result.mappings):
         if mapping.step:
-            more = f" and {len(steps) - 1:,} more" * (len(steps) > 1)
-            screen.print(printable(f"Step {steps[0]}{more} ({mapping.mapping.name})"), style="bold underline")
+            say(screen, f"Step {first_of(steps, 1)} ({mapping.mapping.name})", "bold underline")
         screen.print(*_findings(mapping))
         if mapping.unwritten_records:
-            names = ", ".join(mapping.unwritten_records)
-            screen.print(printable(f"Records of the protocol that are never written: {names}"), "", sep="\n")
+            say(screen, f"Records of the protocol that are never written: {', '.join(mapping.unwritten_records)}")
+            screen.print()
         screen.print(_coverage(mapping), end="\n\n" if mapping.step else "\n")
     for step, reason in result.skipped.items():
-        screen.print(printable(f"Step {step} was not checked: {reason}"), style="yellow", soft_wrap=True)
+        say(screen, f"Step {step} was not checked: {reason}", "yellow")
     if result.sheet:
-        screen.print(printable(f"Wrote {result.sheet}"), soft_wrap=True)
-    screen.print("No mistakes.", style="green")
-
-
-def show_schemas(files: dict[str, Path]) -> None:
-    screen = console()
-    screen.print(table("Wrote", ["For", "Schema"], list(files.items())))
-    screen.print("To use one, start the YAML file with its path from there, such as:")
-    screen.print(printable(f"# yaml-language-server: $schema={files['mapping'].as_posix()}"), soft_wrap=True)
+        say(screen, f"Wrote {result.sheet}")
+    say(screen, "No mistakes.", SUCCEEDED)
 
 
 def _distinct(mappings: list[MappingCheck]) -> Iterator[tuple[list[str], MappingCheck]]:

@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from migrate.report.terminal import console, printable
+from migrate.report.terminal import console, offer, say
 from migrate.store.result import RunResult
 
 
@@ -12,11 +12,12 @@ def show_next_steps(folder: Path, result: RunResult) -> None:
         return shlex.quote((folder / name).as_posix())
 
     screen = console()
-    screen.print("\nThe rejects are on purpose: the data is as dirty as the real thing. Next, try:", style="bold")
+    screen.print()
+    say(screen, "The rejects are on purpose: the data is as dirty as the real thing. Next, try:", "bold")
     for command in (
         f"migrate trace {path('out')} {result.causes[0].samples[0].key}",
         f"migrate verify {path('out')}",
         f"migrate check {path('mapping.yaml')}",
         f"migrate profile {path('PERSON.dat')} --layout {path('PERSON.pf')} --ccsid 37 --out {path('profile')}",
     ):
-        screen.print(printable(f"  {command}"), soft_wrap=True)
+        offer(screen, command)

@@ -5,7 +5,9 @@ from rich.console import Console
 from migrate.audit.changed_records import Change, Sample
 from migrate.audit.changed_rejects import RejectChange
 from migrate.audit.diff import DiffResult
-from migrate.report.terminal import console, counted, say
+from migrate.report.terminal import FAILED, SUCCEEDED, console, say
+from migrate.report.wording import counted, first_lines
+from migrate.store.result import subject_of
 
 _COUNTS_SHOWN = 40
 _CAUSES_SHOWN = 20
@@ -20,11 +22,9 @@ def show_diff(result: DiffResult) -> None:
             _show(screen, step)
     same = sum(each.same for each in [result, *result.steps.values()])
     if result:
-        say(
-            screen, f"No changes: {same:,} {'entity' if same == 1 else 'entities'} with the same records.", "bold green"
-        )
+        say(screen, f"No changes: {counted(same, 'entity', 'entities')} with the same records.", SUCCEEDED)
     else:
-        say(screen, "The runs differ.", "bold red")
+        say(screen, "The runs differ.", FAILED)
 
 
 def _show(screen: Console, result: DiffResult) -> None:
@@ -48,13 +48,13 @@ def _show(screen: Console, result: DiffResult) -> None:
     section("Rejects fixed", _causes(result.rejects_fixed))
     section("Rejects new", _causes(result.rejects_new))
     counts = [f"{each.name}: {_count(each.before)} -> {_count(each.after)}" for each in result.counts]
-    section("Counts", _cut(counts, _COUNTS_SHOWN))
+    section("Counts", first_lines(counts, _COUNTS_SHOWN))
     for notice in result.notices:
         say(screen, notice, "yellow")
 
 
 def _change(change: Change, with_target: bool) -> list[str]:
-    name = f"{change.target}: " * with_target + ".".join(filter(None, [change.record, change.field]))
+    name = f"{change.target}: " * with_target + subject_of(change.record, change.field)
     if change.what == "reordered":
         keys = _keys([sample.key for sample in change.samples], change.count)
         return [f"{name}records in another order in {change.count:,}: {keys}"]
@@ -73,16 +73,11 @@ def _sample(sample: Sample) -> str:
 
 
 def _causes(causes: list[RejectChange]) -> list[str]:
-    lines = [
-        f"{each.count:,} in {' '.join(filter(None, [each.source, '.'.join(filter(None, [each.record, each.field]))]))}:"
-        f" {each.reason} ({_keys(each.keys, each.count)})"
-        for each in causes
-    ]
-    return _cut(lines, _CAUSES_SHOWN)
-
-
-def _cut(lines: list[str], most: int) -> list[str]:
-    return lines[:most] + [f"... and {len(lines) - most:,} more"] * (len(lines) > most)
+    lines = []
+    for each in causes:
+        where = f"{each.source} {subject_of(each.record, each.field, each.reason)}".rstrip()
+        lines.append(f"{each.count:,} in {where}: {each.reason} ({_keys(each.keys, each.count)})")
+    return first_lines(lines, _CAUSES_SHOWN)
 
 
 def _keys(keys: list[str], count: int) -> str:

@@ -1,49 +1,27 @@
 """The terminal view of an export."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-
-from migrate.report.reading import describe_reading
-from migrate.report.terminal import console, counted, printable
+from migrate.report.terminal import SUCCEEDED, console, say, show_problems
+from migrate.report.wording import counted, describe_reading, duration, shortened
 from migrate.targets.export import ExportResult
 
 _SHOWN_CHARACTERS = 100
 
 
-@contextmanager
-def counting_rows() -> Iterator[Callable[[int], None]]:
-    """The spinner waits for the first rows, since a password may be asked for before them."""
-    screen, count = console(stderr=True), 0
-    status = screen.status("")
-    with ExitStack() as stack:
-
-        def add(rows: int) -> None:
-            nonlocal count
-            if not count and screen.is_terminal:
-                stack.enter_context(status)
-            count += rows
-            status.update(f"{count:,} rows")
-
-        yield add
-
-
 def show_export(result: ExportResult) -> None:
     screen = console()
     if result.facts:
-        screen.print(f"Read with {describe_reading(result.facts)}.", style="dim", soft_wrap=True)
+        say(screen, f"Read with {describe_reading(result.facts)}.", "dim")
     rows = f"{result.written:,} of {result.read:,} rows" if result.rejected else counted(result.written, "row")
-    wrote = f"Wrote {rows} to {printable(result.file)} in {result.seconds:.1f} s."
-    screen.print(wrote, style="green" if result else "", soft_wrap=True)
+    say(screen, f"Wrote {rows} to {result.file} in {duration(result.seconds)}.", SUCCEEDED if result else "")
     if result:
         return
-    screen = console(stderr=True)
+    problems = []
+    for found in result.examples:
+        where = f"row {found.row:,}" + (f", {found.column}" if found.column else "")
+        problems.append(f"{where}: {found.reason} ({shortened(found.value, _SHOWN_CHARACTERS)})")
+    if result.damaged > len(result.examples):
+        problems.append(f"... and {result.damaged - len(result.examples):,} more")
     values = result.damaged - result.rejected
     losses = [f"{counted(values, 'damaged value')} written as NULL"] * bool(values)
     losses += [f"{counted(result.rejected, 'unreadable row')} left out"] * bool(result.rejected)
-    screen.print(f"{', and '.join(losses)}; see {printable(result.damage_file)}.", style="red", soft_wrap=True)
-    for found in result.examples:
-        value = found.value[:_SHOWN_CHARACTERS] + "..." * (len(found.value) > _SHOWN_CHARACTERS)
-        where = f"row {found.row:,}" + (f", {found.column}" if found.column else "")
-        screen.print(printable(f"  {where}: {found.reason} ({value})"), soft_wrap=True)
-    if result.damaged > len(result.examples):
-        screen.print(f"  ... and {result.damaged - len(result.examples):,} more")
+    show_problems(problems, f"{', and '.join(losses)}; see {result.damage_file}.")

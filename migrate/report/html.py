@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from jinja2.bccache import Bucket
 
 from migrate.core.files import replacing
-from migrate.report.terminal import printable, shortened
+from migrate.report.wording import counted, duration, printable, shortened
 
 
 def number(value: int | Decimal) -> str:
@@ -46,6 +46,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(number=number, percent=percent, printable=printable, shortened=shortened)
+    templates.globals.update(counted=counted, duration=duration)
     return templates
 
 

@@ -1,52 +1,48 @@
-"""An inspection in the terminal."""
+"""The terminal view of an inspection."""
 
 import shlex
 from collections.abc import Sequence
 
-from rich.table import Table
+from rich.console import Group
 
 from migrate.core.errors import MigrateError
 from migrate.layout.records import Layout
-from migrate.report.terminal import console, printable, show_error
+from migrate.report.tables import table
+from migrate.report.terminal import SUCCEEDED, console, offer, say, show_problems
+from migrate.report.wording import counted
 from migrate.sources.inspection.result import Inspection
 
 
 def show_inspection(found: Inspection) -> None:
     screen = console()
-    protocol = found.protocol
-    screen.print(_table("Record", protocol.records, protocol.length) if protocol else _table("Layout", found.layouts))
+    protocol, files = found.protocol, found.files
+    screen.print(
+        _summary("Record", protocol.records, protocol.length) if protocol else _summary("Layout", found.layouts)
+    )
     for note in found.notes:
-        screen.print(printable(f"Note: {note}"), style="yellow", soft_wrap=True)
-    files = found.files
+        say(screen, f"Note: {note}", "yellow")
     written = files[0] if len(files) == 1 else f"{len(files)} layouts to {files[0].parent}"
-    screen.print(printable(f"Wrote {written}"), style="green", soft_wrap=True)
+    say(screen, f"Wrote {written}", SUCCEEDED if found else "")
     if found.mapping:
-        drafted = "a mapping" if len(files) == 1 else f"a plan of {len(files)} mappings"
-        command = f"migrate run {shlex.quote(str(found.mapping))} --out OUT"
-        screen.print(printable(f"Drafted {drafted}. Try: {command}"), soft_wrap=True)
+        say(screen, f"Drafted {'a mapping' if len(files) == 1 else f'a plan of {len(files)} mappings'}. Next, try:")
+        offer(screen, f"migrate run {shlex.quote(str(found.mapping))} --out OUT")
     if found.failures:
-        console(stderr=True).print("Not read:", style="red")
-        show_error(MigrateError(found.failures))
+        lines = str(MigrateError(found.failures)).split("\n")
+        show_problems(lines, f"{counted(len(found.failures), 'mistake')}, so not everything was read.")
 
 
-def _table(title: str, layouts: Sequence[Layout], length: int | None = None) -> Table:
-    columns = {
-        title: [layout.name for layout in layouts],
-        "Fields": [f"{len(layout.schema.columns):,}" for layout in layouts],
-        "Bytes": [f"{length or layout.length:,}" for layout in layouts],
-        "Rows": ["" if layout.rows is None else f"{layout.rows:,}" for layout in layouts],
+def _summary(kind: str, layouts: Sequence[Layout], length: int | None = None) -> Group:
+    """Without the columns that would be empty."""
+    columns: dict[str, list[object]] = {
+        kind: [layout.name for layout in layouts],
+        "Fields": [len(layout.schema.columns) for layout in layouts],
+        "Bytes": [length or layout.length for layout in layouts],
+        "Rows": [layout.rows for layout in layouts],
         "Members": [", ".join(layout.members or ()) if len(layout.members or ()) > 1 else "" for layout in layouts],
         "Key": [
             ", ".join(layout.key) + (" (not unique)" if layout.key and not layout.unique else "") for layout in layouts
         ],
         "Text": [layout.text for layout in layouts],
     }
-    shown = {heading: cells for heading, cells in columns.items() if any(cells)}
-    table = Table(box=None, pad_edge=False)
-    for heading in shown:
-        table.add_column(
-            heading, justify="right" if heading in ("Fields", "Bytes", "Rows") else "left", overflow="fold"
-        )
-    for row in zip(*shown.values(), strict=True):
-        table.add_row(*map(printable, row))
-    return table
+    shown = {heading: cells for heading, cells in columns.items() if set(cells) - {None, ""}}
+    return table(f"{kind}s", list(shown), list(zip(*shown.values(), strict=True)))

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from migrate.report.durations import duration
 from migrate.report.html import write_page
+from migrate.report.throughput import with_compiling
+from migrate.report.timeline_chart import time_ticks
 from migrate.store.plan_result import PlanResult, StepResult
+from migrate.store.result import Span
 
 STAGES = ("compile", "extract", "partition", "rules and writing", "finish")
 TONES = {"succeeded": "good", "failed": "bad", "skipped": "warn"}
@@ -16,9 +18,6 @@ KINDS = {
     "table": "table",
     "load file": "load file",
 }
-
-_TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 86400)
-_MOST_TICKS = 9
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,7 @@ class Chart:
         self.seconds = max(reached - idle, 0.001)
 
     def ticks(self) -> list[tuple[float, str]]:
-        step = next((each for each in _TICK_SECONDS if self.seconds / each < _MOST_TICKS), self.seconds / _MOST_TICKS)
-        moments = [number * step for number in range(int(0.96 * self.seconds / step) + 1)]
-        return [(100 * moment / self.seconds, duration(moment)) for moment in moments]
+        return time_ticks(self.seconds, 100)
 
     def span(self, names: list[str]) -> Bar | None:
         """From the first start to the last end among those of the steps that ran."""
@@ -61,9 +58,8 @@ class Chart:
         step = self.runs[name]
         if name not in self.starts:
             return []
-        stages = [("compile", 0.0, step.stages[0].start if step.stages else step.seconds)]
-        stages += [(stage.name, stage.start, stage.seconds) for stage in step.stages]
-        return [self._bar(self.starts[name] + start, seconds, stage) for stage, start, seconds in stages]
+        stages = with_compiling(step.stages) or [Span(name="compile", start=0, seconds=step.seconds)]
+        return [self._bar(self.starts[name] + stage.start, stage.seconds, stage.name) for stage in stages]
 
     def _bar(self, start: float, seconds: float, stage: str = "") -> Bar:
         return Bar(round(100 * start / self.seconds, 3), round(100 * seconds / self.seconds, 3), stage, seconds)
@@ -84,7 +80,6 @@ def write_plan_page(result: PlanResult, path: Path) -> None:
         reported={name for name, step in runs.items() if (result.folder / step.folder / "report.html").is_file()},
         chart=Chart(runs),
         critical_seconds=sum(runs[name].seconds for name in result.critical_path),
-        duration=duration,
         short=short,
         stages=STAGES,
         tones=TONES,

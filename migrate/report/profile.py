@@ -1,36 +1,19 @@
-"""A profile in the terminal."""
+"""The terminal view of a profile."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
-from rich import box
-from rich.table import Table
+from rich.console import Group
 from rich.text import Text
 
 from migrate.profiler.profile import Profile
 from migrate.profiler.results import ColumnProfile
 from migrate.profiler.review import NEW, Review
-from migrate.report.terminal import console, counted, printable, shortened
+from migrate.report.tables import Figure, table
+from migrate.report.terminal import SUCCEEDED, console, say
+from migrate.report.wording import counted, printable, shortened
 
-TOP = 15
-
-
-@contextmanager
-def profiling() -> Iterator[Callable[[int], None]]:
-    """Counts the rows read. It starts with the first, so that it does not draw over a password prompt."""
-    status, read = console(stderr=True).status("Profiling"), 0
-
-    def progress(rows: int) -> None:
-        nonlocal read
-        read += rows
-        status.start()
-        status.update(f"Profiling {read:,} rows")
-
-    try:
-        yield progress
-    finally:
-        status.stop()
+_TERMS_SHOWN = 15
 
 
 def cut_in_words(profile: Profile) -> str:
@@ -39,31 +22,36 @@ def cut_in_words(profile: Profile) -> str:
     return f"{counted(cut.kept, 'suspect term')} in {counted(len(profile.findings), 'cell')}; {discarded}."
 
 
-def show_profile(profile: Profile, review: Review, out: Path) -> None:
+def show_profile(profile: Profile, review: Review, folder: Path) -> None:
     screen = console()
-    size = f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}"
-    screen.print(f"{printable(profile.source)}: {size}", style="bold")
     if profile.unreadable:
         first = profile.damage[0]
         problem = f"{counted(profile.unreadable, 'row')} cannot be read. The first, row {first.row}, {first.reason}"
-        screen.print(printable(problem), style="red")
-    columns = _table("Column", "Type", ">Distinct", ">Empty", ">Suspect", "Notes")
+        say(screen, problem, "yellow")
+    screen.print(_columns(profile), _terms(profile))
+    say(screen, cut_in_words(profile))
+    if not review.is_first:
+        say(screen, f"Review: {counted(review.decided, 'decision')} kept, {counted(review.count(NEW), 'new term')}.")
+    say(screen, f"Read {folder / 'profile.html'}, and decide in {folder / 'review.xlsx'}.", SUCCEEDED)
+
+
+def _columns(profile: Profile) -> Group:
+    rows = []
     for column in profile.columns:
-        numbers = column.distinct, column.nulls + column.blanks, profile.suspect_cells[column.name]
-        notes = "; ".join(_notes(column, profile))
-        columns.add_row(_text(column.name), column.type, *(f"{n:,}" if n else "" for n in numbers), _text(notes, 200))
-    screen.print(columns)
-    if profile.terms:
-        terms = _table(">Rank", "Column", "Term", "Kind", ">Cells", "Suggestion", "Example")
-        for term in profile.terms[:TOP]:
-            example = "" if term.whole_value else term.contexts[0].value
-            what = _text(term.column), _text(term.term, style="bold"), term.kind, f"{term.count:,}"
-            terms.add_row(f"{term.rank:.3f}", *what, _text(term.suggestion), _text(example))
-        screen.print(terms)
-    screen.print(cut_in_words(profile))
-    if review.count(NEW) != len(review.lines):
-        screen.print(f"Review: {counted(review.decided, 'decision')} kept, {counted(review.count(NEW), 'new term')}.")
-    screen.print(printable(f"Read {out / 'profile.html'}, and decide in {out / 'review.xlsx'}."), soft_wrap=True)
+        counts = column.distinct, column.nulls + column.blanks, profile.suspect_cells[column.name]
+        notes = shortened("; ".join(_notes(column, profile)), 200)
+        rows.append((shortened(column.name), column.type, *(count or None for count in counts), notes))
+    title = f"{profile.source}: {counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}"
+    return table(title, ["Column", "Type", "Distinct", "Empty", "Suspect", "Notes"], rows)
+
+
+def _terms(profile: Profile) -> Group:
+    rows = []
+    for term in profile.terms[:_TERMS_SHOWN]:
+        example = "" if term.whole_value else term.contexts[0].value
+        what = shortened(term.column), Text(printable(shortened(term.term)), "bold"), term.kind, term.count
+        rows.append((Figure(f"{term.rank:.3f}"), *what, shortened(term.suggestion), shortened(example)))
+    return table("Top suspect terms", ["Rank", "Column", "Term", "Kind", "Cells", "Suggestion", "Example"], rows)
 
 
 def _notes(column: ColumnProfile, profile: Profile) -> Iterator[str]:
@@ -83,15 +71,3 @@ def _notes(column: ColumnProfile, profile: Profile) -> Iterator[str]:
         )
     if column.sentinels:
         yield "sentinel " + ", ".join(tally.value for tally in column.sentinels[:3])
-
-
-def _table(*headings: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in headings:
-        right = heading.startswith(">")
-        table.add_column(heading.lstrip(">"), justify="right" if right else "left", no_wrap=right, overflow="fold")
-    return table
-
-
-def _text(value: str, widest: int = 60, style: str = "") -> Text:
-    return Text(printable(shortened(value, widest)), style)

@@ -42,10 +42,9 @@ def ranking_chart(ranks: tuple[float, ...], kept: int) -> RankingChart:
 
 def write_profile_page(path: Path, profile: Profile, review: Review) -> None:
     kinds = Counter(profile.terms[place].kind for place in profile.findings.terms.tolist())
-    is_first = review.count(NEW) == len(review.lines)
     states = {
         (line["column"].upper(), line["term"]): line["decision"].strip() or ("new" if line["status"] == NEW else "")
-        for line in ([] if is_first else reversed(review.lines))
+        for line in ([] if review.is_first else reversed(review.lines))
     }
     write_page(
         path,

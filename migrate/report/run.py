@@ -1,58 +1,25 @@
-"""The terminal view of a run: its progress, then its summary."""
+"""The terminal view of a run."""
 
-import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
-from rich.console import Console, Group
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from migrate.report.run_findings import warnings_of
-from migrate.report.run_page import outputs_of
+from migrate.report.run_findings import outputs_of, warnings_of
 from migrate.report.tables import table
-from migrate.report.terminal import console, printable, shortened
+from migrate.report.terminal import SUCCEEDED, console, say, show_problems
 from migrate.report.throughput import throughput_of
+from migrate.report.wording import counted, duration, printable, shortened
+from migrate.store.folder import RunFolder
 from migrate.store.result import Reconciliation, RunResult
+
+if TYPE_CHECKING:
+    from migrate.store.plan_result import PlanResult
 
 _CAUSES_SHOWN = 10
 _FILES_SHOWN = 20
-
-
-@contextmanager
-def showing_progress() -> Iterator[Callable[[str, int, int | None], None]]:
-    """The bar waits for the first rows, since a password may be asked for before them."""
-    screen, logger = console(stderr=True), logging.getLogger("migrate")
-    with ExitStack() as stack:
-        warnings = _Warnings(screen)
-        logger.addHandler(warnings)
-        stack.callback(logger.removeHandler, warnings)
-        if not screen.is_terminal:
-            yield lambda *_: None
-            return
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-        bar = Progress(*columns, console=screen, transient=True)
-        task = bar.add_task("", total=None)
-
-        def show(stage: str, done: int, total: int | None) -> None:
-            if not bar.live.is_started:
-                stack.enter_context(bar)
-            counted = f": {done:,} rows" if done and total is None else ""
-            bar.update(task, description=printable(stage.capitalize() + counted), completed=done, total=total)
-
-        yield show
-
-
-class _Warnings(logging.Handler):
-    def __init__(self, screen: Console) -> None:
-        super().__init__(logging.WARNING)
-        self.screen = screen
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.screen.print(printable(record.getMessage()), style="yellow", soft_wrap=True)
 
 
 def show_run(result: RunResult) -> None:
@@ -61,25 +28,27 @@ def show_run(result: RunResult) -> None:
     for name, books in result.sources.items():
         if "separator" in books.facts:
             told = f"{name} was read as {books.facts['encoding']}, separated by {books.facts['separator']!r}."
-            screen.print(printable(told), style="dim")
+            say(screen, told, "dim")
     if result.events:
         changes: Counter[str] = Counter()
         for event in result.events:
             changes[event.function] += event.count
-        screen.print(printable(f"Changes: {', '.join(f'{count:,} by {name}()' for name, count in changes.items())}."))
+        say(screen, f"Changes: {', '.join(f'{count:,} by {name}()' for name, count in changes.items())}.")
     for warning in warnings_of(result):
-        screen.print(printable(warning), style="yellow")
+        say(screen, warning, "yellow")
     if result.tasks:
         screen.print("", _throughput(result), "")
-    rehearsal = f" on the first {result.limit:,} rows only" if result.limit is not None else ""
-    report = printable(result.folder / "report.html")
+    show_verdict(result, result.problems, "no load file was delivered")
+
+
+def show_verdict(result: "RunResult | PlanResult", problems: list[str], loss: str) -> None:
+    """`loss` is what a failure means."""
+    rehearsal = f" on the first {counted(result.limit, 'row')} only" if result.limit is not None else ""
+    report = f"Report: {RunFolder(result.folder).report}"
     if result:
-        screen.print(f"Succeeded{rehearsal} in {result.seconds:.1f} s. Report: {report}", style="green", soft_wrap=True)
-        return
-    screen = console(stderr=True)
-    for problem in result.problems:
-        screen.print(printable(problem), style="red", soft_wrap=True)
-    screen.print(f"Failed{rehearsal}: no load file was delivered. Report: {report}", style="bold red", soft_wrap=True)
+        say(console(), f"Succeeded{rehearsal} in {duration(result.seconds)}. {report}", SUCCEEDED)
+    else:
+        show_problems(problems, f"Failed{rehearsal}: {loss}. {report}")
 
 
 def _ledger(result: RunResult) -> Group:

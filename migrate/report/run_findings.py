@@ -1,9 +1,9 @@
-"""What a run's figures prove, and what in them deserves a look."""
+"""What a run delivered, what its figures prove, and what in them deserves a look."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrate.report.terminal import counted, shortened
+from migrate.report.wording import counted, first_of, shortened
 from migrate.rules.mapping import reject_limit
 from migrate.store.result import RunResult
 
@@ -24,6 +24,25 @@ class EmptyField:
     empty: int
     of: int
     intended: str  # "to do" or "constant", where the mapping gives the field no value
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    records: int
+    bytes: int | None
+    sha256: str | None
+    totals: dict[str, str]
+
+
+def outputs_of(result: RunResult) -> list[Output]:
+    """The load file behind a table target is the run's own affair."""
+    as_tables = {each.target for each in result.delivered}
+    files = [each for each in result.files if each.target not in as_tables]
+    return [
+        *(Output(each.path, each.lines, each.bytes, each.sha256, each.totals) for each in files),
+        *(Output(each.path or str(each.table), each.rows, None, each.sha256, {}) for each in result.delivered),
+    ]
 
 
 def proofs_of(result: RunResult) -> Iterator[Proof]:
@@ -83,8 +102,7 @@ def warnings_of(result: RunResult) -> Iterator[str]:
     }
     for label, names in groups.items():
         if names:
-            more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
-            yield f"{label}: {', '.join(names[:_NAMES_SHOWN])}{more}"
+            yield f"{label}: {first_of(names, _NAMES_SHOWN)}"
     for missed in result.missed_keys:
         keys = [f"{shortened(key) or 'blank'} ({count:,})" for key, count in list(missed.keys.items())[:_KEYS_SHOWN]]
         more = ", ..." * (len(missed.keys) > _KEYS_SHOWN)

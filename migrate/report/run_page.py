@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from migrate.report.html import write_page
-from migrate.report.reading import describe_reading
-from migrate.report.run_findings import empty_fields, proofs_of, warnings_of
+from migrate.report.run_findings import empty_fields, outputs_of, proofs_of, warnings_of
 from migrate.report.throughput import throughput_of
 from migrate.report.timeline_chart import timeline_chart
+from migrate.report.wording import describe_reading
 from migrate.store.result import RunResult
 
-TEMPLATE = "run.html"
 MOST_LINES = 200  # of any one table
 
 
@@ -22,19 +21,10 @@ class Checksum:
     sha256: str
 
 
-@dataclass(frozen=True)
-class Output:
-    name: str
-    records: int
-    bytes: int | None
-    sha256: str | None
-    totals: dict[str, str]
-
-
 def write_run_page(result: RunResult, path: Path) -> None:
     write_page(
         path,
-        TEMPLATE,
+        "run.html",
         result=result,
         name=PurePath(result.mapping).name,
         most=MOST_LINES,
@@ -48,16 +38,6 @@ def write_run_page(result: RunResult, path: Path) -> None:
         speed=throughput_of(result),
         chart=timeline_chart(result),
     )
-
-
-def outputs_of(result: RunResult) -> list[Output]:
-    """The load file behind a table target is the run's own affair."""
-    as_tables = {each.target for each in result.delivered}
-    files = [each for each in result.files if each.target not in as_tables]
-    return [
-        *(Output(each.path, each.lines, each.bytes, each.sha256, each.totals) for each in files),
-        *(Output(each.path or str(each.table), each.rows, None, each.sha256, {}) for each in result.delivered),
-    ]
 
 
 def _inputs(result: RunResult) -> Iterator[Checksum]:

@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from migrate.report.terminal import printable
+from migrate.report.wording import printable
 
 
 def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Group:
@@ -17,11 +17,15 @@ def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]])
     """
     shown = Table(header_style="dim", box=None, pad_edge=False)
     for number, name in enumerate(headings):
-        numeric = any(isinstance(row[number], int | Decimal) for row in rows)
+        numeric = any(isinstance(row[number], int | Decimal | Figure) for row in rows)
         shown.add_column(name, justify="right" if numeric else "left", no_wrap=numeric, overflow="fold")
     for row in rows:
         shown.add_row(*map(_cell, row))
     return Group(Text(printable(title), style="bold"), shown, "") if rows else Group()
+
+
+class Figure(str):
+    """A text that is set like a number, such as a length of time."""
 
 
 def _cell(value: object) -> Text:

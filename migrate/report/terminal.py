@@ -1,10 +1,14 @@
 """What every terminal view shares: consoles on which users' text stays text."""
 
+from collections.abc import Iterable
+from textwrap import wrap
+
 from rich.console import Console
 
-from migrate.core.errors import MigrateError
+from migrate.report.wording import printable
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in [*range(0x20), *range(0x7F, 0xA0)]}
+# The styles of a command's last line.
+SUCCEEDED, FAILED = "bold green", "bold red"
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -12,25 +16,23 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
-def printable(value: object) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return str(value).translate(_CONTROLS)
-
-
 def say(screen: Console, text: str, style: str = "") -> None:
-    """One line, which is not wrapped, so that it can be searched for and copied."""
-    screen.print(printable(text), style=style, soft_wrap=True)
+    """A terminal gets it wrapped between words, and a file or a pipe as one line, which can be searched for."""
+    lines = [line := printable(text)]
+    if screen.is_terminal and len(line) > screen.width:
+        indent = " " * (len(line) - len(line.lstrip(" ")) + 2)
+        lines = wrap(line, screen.width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    screen.print("\n".join(lines), style=style, soft_wrap=True)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def offer(screen: Console, text: str) -> None:
+    """A line to copy, such as a command, is never broken."""
+    screen.print(printable(f"  {text}"), soft_wrap=True)
 
 
-def shortened(value: str, most: int = 60) -> str:
-    return value if len(value) <= most else f"{value[: most - 3]}..."
-
-
-def show_error(error: MigrateError) -> None:
+def show_problems(problems: Iterable[object], verdict: str = "") -> None:
     screen = console(stderr=True)
-    for line in str(error).split("\n"):
-        screen.print(printable(line), style="red", soft_wrap=True)
+    for problem in problems:
+        say(screen, str(problem), "red")
+    if verdict:
+        say(screen, verdict, FAILED)

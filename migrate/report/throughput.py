@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from migrate.store.result import RunResult
+from migrate.store.result import RunResult, Span
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,14 @@ class Throughput:
     workers: dict[str, float]  # the share of the main stage in which each was busy
 
 
+def with_compiling(stages: list[Span]) -> list[Span]:
+    """A run does not record this stage, which is all that comes before its first."""
+    return [*(Span(name="compile", start=0, seconds=first.start) for first in stages[:1]), *stages]
+
+
 def throughput_of(result: RunResult) -> Throughput:
     seconds = max(result.seconds, 0.001)
-    stages = {"compile": result.stages[0].start} if result.stages else {}
-    stages |= {stage.name: stage.seconds for stage in result.stages}
+    stages = {stage.name: stage.seconds for stage in with_compiling(result.stages)}
     busy: dict[str, float] = defaultdict(float)
     for task in result.tasks:
         busy[task.worker or ""] += task.seconds / max(stages.get("rules and writing", seconds), 0.001)

@@ -1,15 +1,18 @@
 """The geometry of a run's timeline: a lane for the stages, and one for each worker."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
+from migrate.report.throughput import with_compiling
+from migrate.report.wording import duration
 from migrate.store.result import RunResult, Span
 
 WIDTH = 1000
 MOST_WORKERS = 32
 _LANE = 15
 _FINEST = 1.0  # tasks that lie closer together than this on the chart are drawn as one
+_TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 86400)
+_MOST_TICKS = 9
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,11 @@ def timeline_chart(result: RunResult) -> Chart:
     for task in result.tasks:
         lanes[task.worker or ""].append(task)
     names = sorted(lanes, key=lambda name: (len(name), name))
-    first = [Span(name="compile", start=0, seconds=stage.start) for stage in result.stages[:1]]
     return Chart(
-        _bars([*first, *result.stages], WIDTH / seconds),
+        _bars(with_compiling(result.stages), WIDTH / seconds),
         {name: _paths(_bars(lanes[name], WIDTH / seconds)) for name in names[:MOST_WORKERS]},
         len(names[MOST_WORKERS:]),
-        _ticks(seconds),
+        time_ticks(seconds, WIDTH),
     )
 
 
@@ -62,9 +64,8 @@ def _paths(bars: list[Bar]) -> dict[str, str]:
     return {name: "".join(each) for name, each in parts.items()}
 
 
-def _ticks(seconds: float) -> list[tuple[float, str]]:
-    size, unit = (3600, "h") if seconds > 7200 else (60, "min") if seconds > 180 else (1, "s")
-    length = seconds / size
-    power = 10.0 ** math.floor(math.log10(length / 10))
-    step = next(power * factor for factor in (1, 2, 5, 10) if length / (power * factor) <= 10)
-    return [(round(n * step / length * WIDTH, 1), f"{n * step:g} {unit}") for n in range(int(length / step) + 1)]
+def time_ticks(seconds: float, width: float) -> list[tuple[float, str]]:
+    """Round moments for an axis of that width, each with its place. The last leaves room for its label."""
+    step = next((each for each in _TICK_SECONDS if seconds / each < _MOST_TICKS), seconds / _MOST_TICKS)
+    moments = [number * step for number in range(int(0.96 * seconds / step) + 1)]
+    return [(round(width * moment / seconds, 2), duration(moment)) for moment in moments]

@@ -1,13 +1,17 @@
 """The terminal view of a trace."""
 
+from collections.abc import Iterator
+
 from rich.console import Console
 
-from migrate.audit.traces import FieldTrace, Outcome, RecordTrace, Step, Trace, TraceResult
-from migrate.report.terminal import console, say
+from migrate.audit.trace_result import FieldTrace, Outcome, RecordTrace, Step, Trace, TraceResult
+from migrate.report.terminal import FAILED, console, say, show_problems
+from migrate.store.result import subject_of
 
 _STYLES = {"written": "green", "filtered": "yellow", "rejected": "red"}
 _INDENT = "  "
 _WIDEST_ALIGNED = 32
+_LEAST_FOLD = 20  # bytes of a record to a line, however narrow the terminal
 
 
 def show_trace(result: TraceResult, *, every_field: bool = False) -> None:
@@ -20,8 +24,7 @@ def show_trace(result: TraceResult, *, every_field: bool = False) -> None:
         _View(screen, every_field).show(trace)
     if result.omitted:
         say(screen, f"... and {result.omitted:,} more rows. --all shows them.")
-    for problem in result.problems:
-        say(console(stderr=True), problem, "red")
+    show_problems(result.problems)
 
 
 class _View:
@@ -33,10 +36,10 @@ class _View:
     def show(self, trace: Trace) -> None:
         self._step(trace.top, "")
         if trace.causes:
-            self._say("Rejected because", "bold red")
+            self._say("Rejected because", FAILED)
         for cause in trace.causes:
-            subject = ", ".join(
-                filter(None, [f"{cause.source} {cause.key}", ".".join(filter(None, [cause.record, cause.field]))])
+            subject = f"{cause.source} {cause.key}, {subject_of(cause.record, cause.field, cause.reason)}".removesuffix(
+                ", "
             )
             self._say(f"{_INDENT}{subject}: {cause.reason}" + f" ({cause.value})" * bool(cause.value), "red")
 
@@ -91,8 +94,19 @@ class _View:
                 failure = f"fails: {each.failure}" if each.failure and each.role == "let" else each.failure
                 failure = "" if each.role == "check" and each.value else failure  # its value says it all
                 value = " ".join(filter(None, [f"= {each.value}" if each.value else "", failure]))
-                rule = f"   {'' if each.role == 'lookup' else '<- '}{each.rule}" if each.rule else ""
-                self._say(f"{indent}{name} {value or 'has no value'}{rule}", "red" if each.failure else "")
+                rule = f"{'' if each.role == 'lookup' else '<- '}{each.rule}" if each.rule else ""
+                told = f"{indent}{name} {value or 'has no value'}"
+                self._with_asides(told, [f" {rule}"], len(indent) + 3, "red" if each.failure else "")
+
+    def _with_asides(self, text: str, asides: list[str], hang: int, style: str) -> None:
+        """What does not fit beside the text goes under it, `hang` columns in."""
+        asides = [aside for aside in asides if aside.strip()]
+        whole = "  ".join([text, *asides]).rstrip()
+        for line in [whole] if self._fits(whole) else [text, *(" " * hang + aside.lstrip() for aside in asides)]:
+            self._say(line, style)
+
+    def _fits(self, line: str) -> bool:
+        return not self.screen.is_terminal or len(line) <= self.screen.width
 
     def _record(self, record: RecordTrace, indent: str, *, with_fields: bool) -> None:
         if record.line or not with_fields:
@@ -103,11 +117,9 @@ class _View:
             names = max((len(each.name) for each in fields), default=0)
             values = min(max((len(each.value or "") for each in fields), default=0), _WIDEST_ALIGNED)
             for each in fields:
-                told = (
-                    f"{_span(each):>9}  {each.name:{names}}  {each.value or '':{values}}"
-                    + f"  <- {each.rule}" * bool(each.rule)
-                )
-                self._say(indent + told + f"   {each.failure}" * bool(each.failure), "red" if each.failure else "")
+                told = f"{indent}{_span(each):>9}  {each.name:{names}}  {each.value or '':{values}}"
+                asides = [f"<- {each.rule}" * bool(each.rule), f" {each.failure}"]
+                self._with_asides(told, asides, len(indent) + 13, "red" if each.failure else "")
 
     def _line(self, record: RecordTrace, indent: str) -> None:
         if record.line is None:
@@ -115,10 +127,26 @@ class _View:
             return
         place = f"{record.file}:{record.line}"
         margin = (len(place) // 4 + 1) * 4
-        if self.ruled != record.name:
-            self._say(f"{indent}{'':{margin}}{_ruler(record)}", "dim")
-        self._say(f"{indent}{place:{margin}}{record.text}", "cyan")
-        self.ruled = record.name
+        ruler, text = _ruler(record), record.text.rstrip()
+        fits = self._fits(indent + " " * margin + max(ruler, text, key=len))
+        parts = [slice(None)] if fits else _folds(record, max(self.screen.width - len(indent) - margin, _LEAST_FOLD))
+        for number, part in enumerate(parts):
+            if self.ruled != record.name:
+                self._say(f"{indent}{'':{margin}}{ruler[part]}", "dim")
+            if text[part].strip() or not number:
+                self._say(f"{indent}{'' if number else place:{margin}}{text[part]}", "cyan")
+        self.ruled = record.name if fits else ""
+
+
+def _folds(record: RecordTrace, room: int) -> Iterator[slice]:
+    """Parts of at most that length, which start where fields do unless one is longer. A blank end is left out."""
+    starts = [field.position - 1 for field in record.fields]
+    start, end = 0, max(len(record.text.rstrip()), max(starts) + 1)
+    while start + room < end:
+        cut = max((each for each in starts if start < each <= start + room), default=start + room)
+        yield slice(start, cut)
+        start = cut
+    yield slice(start, start + room)
 
 
 def _span(field: FieldTrace) -> str:

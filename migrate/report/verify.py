@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from migrate.audit.verify import VerifyResult
-from migrate.report.terminal import console, counted, say
+from migrate.audit.verify import VerifiedFile, VerifyResult
+from migrate.report.terminal import FAILED, SUCCEEDED, console, say
+from migrate.report.wording import counted, first_lines
 
 _FILES_SHOWN = 20
 _SHOWN_ALIKE = 5  # faults of one kind in one field
@@ -12,15 +13,8 @@ _FAULTS_SHOWN = 60
 
 def show_verification(result: VerifyResult) -> None:
     screen = console()
-    for file in result.files[:_FILES_SHOWN]:
-        records = ", ".join(f"{count:,} {name}" for name, count in file.records.items())
-        say(
-            screen,
-            f"{file.path}: {counted(file.lines, 'line')}, {counted(file.bytes, 'byte')}"
-            + f" ({records})" * bool(records),
-        )
-    if len(result.files) > _FILES_SHOWN:
-        say(screen, f"... and {len(result.files) - _FILES_SHOWN:,} more files")
+    for line in first_lines([*map(_summary, result.files)], _FILES_SHOWN):
+        say(screen, line)
     if result.recomputed:
         say(screen, f"Worked out again from the bytes: {', '.join(result.recomputed)}.", "dim")
     for each in result.unchecked:
@@ -28,7 +22,7 @@ def show_verification(result: VerifyResult) -> None:
     if result:
         checksums = f", and {counted(result.checksums, 'checksum')} compared" * bool(result.checksums)
         lines = counted(sum(file.lines for file in result.files), "line")
-        say(screen, f"Verified: {lines} read back{checksums}. No faults.", "bold green")
+        say(screen, f"Verified: {lines} read back{checksums}. No faults.", SUCCEEDED)
         return
     seen: Counter[tuple[str, str, str]] = Counter()
     shown = 0
@@ -40,4 +34,11 @@ def show_verification(result: VerifyResult) -> None:
             shown += 1
     if result.fault_count > shown:
         say(screen, f"... and {result.fault_count - shown:,} more")
-    say(screen, f"Not verified: {counted(result.fault_count, 'fault')}.", "bold red")
+    say(screen, f"Not verified: {counted(result.fault_count, 'fault')}.", FAILED)
+
+
+def _summary(file: VerifiedFile) -> str:
+    records = ", ".join(f"{count:,} {name}" for name, count in file.records.items())
+    return f"{file.path}: {counted(file.lines, 'line')}, {counted(file.bytes, 'byte')}" + f" ({records})" * bool(
+        records
+    )

@@ -11,6 +11,7 @@ from migrate.layout.columns import Column
 from migrate.targets.text_rows import csv_header, csv_lines, json_lines
 
 TableFormat = Literal["csv", "jsonl", "parquet"]
+TABLE_FORMATS: dict[str, TableFormat] = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 
 _ROW_GROUP_BYTES = 16 * 2**20
 _TEXT_ROWS = 16_384  # at a time, so that a column's text is still in the cache when the lines are joined

@@ -134,11 +134,12 @@ def test_the_sheet_keeps_text_as_text(write, job):
 def test_wrong_usage(write, job, cli):
     path = write()
     titles = (job.folder / "TITLES.csv").read_bytes()
-    for options in ("--sheet", job.folder / "TITLES.csv"), ("--sheet", "x.doc"), ("--snapshot", job.folder / "no"):
+    for options in ("--sheet", job.folder / "TITLES.csv"), ("--sheet", "x.doc"):
         assert cli("check", path, *options).returncode == 2
     assert (job.folder / "TITLES.csv").read_bytes() == titles
-    assert "Did you mean mark?" in migrate.check(path, set={"marc": 1}).mistakes[0].problem
-    with pytest.raises(migrate.MigrateError, match="is not a file"):
+    with pytest.raises(migrate.MigrateError, match="Did you mean mark"):
+        migrate.check(path, set={"marc": 1})
+    with pytest.raises(migrate.MigrateError, match="cannot be read"):
         migrate.check(job.folder / "none.yaml")
 
 
@@ -181,12 +182,11 @@ def test_the_manual(section, tmp_path, cli):
     run_page("docs/checking.md", tmp_path, cli, section)
 
 
-def test_sources_without_a_key_are_named(write, job, cli):
-    write()
-    assert migrate.check(job.folder / "mapping.yaml").mappings[0].keyless == []
-    write(("key: ID, ", ""))
-    assert migrate.check(job.folder / "mapping.yaml").mappings[0].keyless == ["PERSON"]
-    assert "Sources with no `key`" in cli("check", job.folder / "mapping.yaml").stdout
+def test_sources_without_a_key_are_named(write, cli):
+    assert migrate.check(write()).mappings[0].keyless == []
+    path = write(("key: ID, ", ""))
+    assert migrate.check(path).mappings[0].keyless == ["PERSON"]
+    assert "Sources with no `key`" in cli("check", path).stdout
 
 
 @pytest.mark.parametrize(("kind", "text"), [("protocol", PROTOCOL), ("layout", "fields: {ID: digits(3)}")])

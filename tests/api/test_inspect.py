@@ -1,4 +1,3 @@
-import csv
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -10,6 +9,7 @@ import xlsxwriter
 import migrate
 from migrate import MigrateError
 from migrate.layout.load import load_layout
+from tests.support.jobs import read_csv
 from tests.support.members import cobol, dds, record
 from tests.support.servers import PASSWORD, USER, h2, postgresql  # noqa: F401
 
@@ -35,8 +35,7 @@ def run_draft(found, tmp_path):
     assert migrate.run(mapping, out=tmp_path / "run")
     (load_file,) = (tmp_path / "run").glob("*.txt")
     assert migrate.export(load_file, to=tmp_path / "back.csv", layout=mapping.with_suffix(".protocol.yaml"))
-    with (tmp_path / "back.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    return read_csv(tmp_path / "back.csv")
 
 
 @pytest.fixture

@@ -1,6 +1,4 @@
-import csv
 import json
-from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -9,20 +7,16 @@ import pytest
 import migrate
 from migrate.profiler.settings import load_settings
 from tests.support.browser import open_page  # noqa: F401
+from tests.support.jobs import read_csv
 from tests.support.members import dds, record
-from tests.support.pages import run_page
+from tests.support.pages import ROOT, run_page
 
 PEOPLE = [f"{a} {b}" for a in ("ANA", "RUI", "TERESA", "PEDRO") for b in ("SILVA", "FERREIRA", "MARTINS")] * 40
-EXAMPLES = sorted((Path(__file__).parents[2] / "profiles").glob("*.yaml"))
+EXAMPLES = sorted((ROOT / "profiles").glob("*.yaml"))
 
 
 def people(*junk):
     return pa.table({"NAME": [*junk, *PEOPLE]})
-
-
-def read_csv(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def review_lines(out):

@@ -71,6 +71,15 @@ def test_entities_added_gone_and_changed_with_their_rejects(job, cli):
     assert "2, line 9: 'Bo' -> '[red]'" in done.stdout
 
 
+def test_a_check_is_named_once_wherever_its_rejects_are_shown(job, cli):
+    against_orders(job, ORDERS + "    checks: {Short: length(NAME) < 3}\n")
+    migrate.export(job.out, job.folder / "rows.csv", rejected="CUSTOMER")
+
+    for told in cli("diff", job.folder / "before", job.out).stdout, cli("trace", job.out, 5).stdout:
+        assert "fails the check: Short" in told and "Short: fails" not in told
+    assert '"fails the check: Short"' in (job.folder / "rows.csv").read_text()
+
+
 def test_a_child_row_put_before_others_does_not_change_them(job):
     result = against_orders(job, ORDERS=ORDER_ROWS.replace("20.00", "21.00") + "10,1,8.00\n")
 

@@ -1,4 +1,3 @@
-import csv
 import json
 
 import pyarrow.parquet as pq
@@ -7,11 +6,7 @@ from python_calamine import CalamineWorkbook
 
 import migrate
 from tests.support.audited import CUSTOMER_ROWS, ORDER_ROWS, run_orders
-
-
-def read_csv(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+from tests.support.jobs import read_csv
 
 
 def rejected_rows(out, source):
@@ -93,6 +88,7 @@ def test_no_rejects_give_a_header_alone(job):
         ("CUSTOMR", "rows.csv", "Did you mean CUSTOMER?"),
         ("CUSTOMER", "ORDERS.csv", "is an input of the run"),
         ("CUSTOMER", "out/rejects.csv", "a file of its own"),
+        ("CUSTOMER", "out/differences.csv", "a file of its own"),
         ("CUSTOMER", "rows.dat", "should end in .csv"),
     ],
 )

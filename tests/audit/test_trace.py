@@ -1,4 +1,3 @@
-import csv
 import os
 import shutil
 
@@ -6,6 +5,7 @@ import pytest
 
 import migrate
 from migrate.audit import kept_sources
+from migrate.core.errors import UsageError
 from tests.support.audited import (
     CUSTOMER_ROWS,
     ORDER_ROWS,
@@ -14,6 +14,7 @@ from tests.support.audited import (
     rewrite,
     run_orders,
 )
+from tests.support.jobs import read_csv
 from tests.support.pages import ROOT
 from tests.support.servers import JARS
 
@@ -48,8 +49,8 @@ def test_a_key_leads_through_values_lets_lookups_and_checks_to_the_lines(referen
 
 
 def test_each_kind_of_reject_is_traced_to_the_cause_that_the_run_gave(reference_job):
-    with (reference_job / "out" / "rejects.csv").open(encoding="utf-8") as file:
-        kinds = {(line["source"], line["field"], line["reason"]): line for line in csv.DictReader(file)}
+    lines = read_csv(reference_job / "out" / "rejects.csv")
+    kinds = {(line["source"], line["field"], line["reason"]): line for line in lines}
     assert len(kinds) > 6
     for line in kinds.values():
         trace = only(migrate.trace(reference_job / "out", line["key"], source=line["source"]))
@@ -111,8 +112,7 @@ def test_every_line_leads_back_to_its_rows(job):
         trace = only(migrate.trace(out, line=number))
         assert (trace.records[-1].line, trace.records[-1].text.rstrip()) == (number, line)
         assert [int(step.key) for step in trace.rows[-1:]] == ([int(line[1:4])] if line[0] in "COP" else [])
-    with pytest.raises(migrate.MigrateError, match="none is in line 99"):
-        migrate.trace(out, line=99)
+    assert "none is in line 99" in migrate.trace(out, line=99).problems[0]
 
 
 def test_lines_of_groups_and_padding(tmp_path):
@@ -146,10 +146,23 @@ def test_a_key_of_several_columns_and_a_source_with_none(job):
     assert job.run(SIMPLE, ONE_FIELD, A={"K": ["a", "a"], "N": [1, 2], "V": ["x", "y"]})
     for key in [("a", 2), ("a|2",), (("a", "02"),), ("row 2",)]:
         assert only(migrate.trace(job.out, *key)).records[0].text.rstrip() == "y"
-    assert migrate.trace(job.out, "a").problems == ["No row has the key a in A (K, N)."]
+    assert migrate.trace(job.out, "a", 3).problems == ["No row has the key a 3 in A (K, N)."]
+    with pytest.raises(UsageError, match=r"has 2 columns\. Give a value for each, in this order: K N"):
+        migrate.trace(job.out, "a")
     assert job.run(SIMPLE.replace(", key: [K, N]", ""), A={"V": ["y", "x"]})
     assert only(migrate.trace(job.out, row=1)).records[0].line == 2
     assert not migrate.trace(job.out, row=3)
+    with pytest.raises(UsageError, match=r"A has no key\. Name its row by number: --row N"):
+        migrate.trace(job.out, "y")
+
+
+def test_part_of_a_key_is_pointed_out_where_a_child_could_have_had_it(job):
+    out = run_orders(job, ORDERS.replace("key: ID", "key: [ID, NAME]"))
+
+    assert migrate.trace(out, 1).problems == [
+        "No row has the key 1 in ORDERS (NO).",
+        "The key of CUSTOMER has 2 columns. Give a value for each, in this order: ID NAME.",
+    ]
 
 
 def test_a_query_is_traced_from_its_snapshot(job):

@@ -416,5 +416,5 @@ def test_each_step_of_a_plan_is_verified_and_compared(tmp_path):
 
 def test_wrong_usage_exits_with_2(job, cli):
     file = job.write("theirs.txt", "x")
-    for arguments in [file], [job.folder, "--protocol", file], [job.folder / "none"]:
+    for arguments in [file], [job.folder, "--protocol", file]:
         assert cli("verify", *arguments).returncode == 2

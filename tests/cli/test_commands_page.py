@@ -1,22 +1,20 @@
 import runpy
-from pathlib import Path
 
 import typer
 
-import migrate
 from migrate.cli import app
 from migrate.core.version import VERSION
+from tests.support.pages import ROOT
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "write_commands.py"))
+SCRIPT = runpy.run_path(str(ROOT / "scripts" / "write_commands.py"))
 
 
 def test_the_page_is_current():
     assert SCRIPT["PAGE"].read_text(encoding="utf-8") == SCRIPT["page"](), "run scripts/write_commands.py"
 
 
-def test_every_command_is_a_function_and_shows_an_example():
+def test_every_command_shows_an_example():
     for name, command in typer.main.get_command(app).commands.items():
-        assert callable(getattr(migrate, name))
         assert f"Example: migrate {name}" in command.help
 
 

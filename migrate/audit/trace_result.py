@@ -1,4 +1,4 @@
-"""What trace gives back."""
+"""What `trace` gives back."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,0 +1,46 @@
+"""Values, counts, lists and times in words, for the terminal and the pages alike."""
+
+from collections.abc import Sequence
+from typing import Any
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in [*range(0x20), *range(0x7F, 0xA0)]}
+
+
+def printable(value: object) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return str(value).translate(_CONTROLS)
+
+
+def shortened(value: str, most: int = 60) -> str:
+    return value if len(value) <= most else f"{value[: most - 3]}..."
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def first_of(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def first_lines(lines: Sequence[str], most: int) -> list[str]:
+    return [*lines[:most], *[f"... and {len(lines) - most:,} more"] * (len(lines) > most)]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{round(seconds, 1 if seconds >= 1 else 2):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes} min" + (f" {rest} s" if rest else "")
+    return f"{minutes // 60} h" + (f" {minutes % 60} min" if minutes % 60 else "")
+
+
+def describe_reading(facts: dict[str, Any]) -> str:
+    """How a source was read, in one line."""
+
+    def shown(value: Any) -> str:
+        return "none" if value is False else repr(value) if len(str(value)) == 1 else str(value)
+
+    told = {name: value for name, value in facts.items() if value or name == "header"}
+    return printable(", ".join(f"{name.replace('_', ' ')} {shown(value)}" for name, value in told.items()))
