@@ -22,7 +22,7 @@ from migrate.sources.inspection import drafts
 from migrate.sources.inspection.measure import measure
 from migrate.sources.inspection.members import inspect_members, record_formats
 from migrate.sources.inspection.output import Output
-from migrate.sources.inspection.result import Inspection
+from migrate.sources.inspection.result import InspectResult
 from migrate.sources.inspection.sheets import chosen_sheets, inspect_specification
 from migrate.sources.open import argument_options, open_source
 from migrate.sources.options import SourceOptions
@@ -41,7 +41,7 @@ def inspect(
     specification: bool | None = None,
     when: str | Sequence[str] = (),
     **options: Any,
-) -> Inspection:
+) -> InspectResult:
     """Write `out/NAME.yaml` for each table that `source` has or describes.
 
     A specification sheet gives a protocol instead, and a protocol gives a copybook. `mapping` also drafts a mapping and
@@ -59,7 +59,7 @@ def inspect(
         found = _inspect_database(parsed, names)
         locate = lambda layout, saved: drafts.table_origin(layout, saved, parsed)  # noqa: E731
     elif path.suffix.lower() in YAML_SUFFIXES and isinstance(protocol := load_description(path), Protocol):
-        return _save_protocol(Inspection(protocol=protocol), Path(out), path, ".cpy", mapping)
+        return _save_protocol(InspectResult(protocol=protocol), Path(out), path, ".cpy", mapping)
     elif parsed.layout or path.is_dir() or path.suffix.lower() in YAML_SUFFIXES or language_of(path):
         found = inspect_members(path, names, parsed, formats)
         locate = lambda layout, saved: drafts.member_origin(layout, saved, parsed, found.notes)  # noqa: E731
@@ -78,17 +78,17 @@ def inspect(
     return found
 
 
-def _inspect_database(options: SourceOptions, patterns: list[str]) -> Inspection:
+def _inspect_database(options: SourceOptions, patterns: list[str]) -> InspectResult:
     from migrate.sources.database.catalog import inspect_tables
 
     if options.query or options.layout:
         raise UsageError("inspect describes a database's own tables. Name a table in place of --query or --layout.")
     filled = expand(options)
-    return Inspection(inspect_tables(filled, [*patterns, *filter(None, [filled.table])]))
+    return InspectResult(inspect_tables(filled, [*patterns, *filter(None, [filled.table])]))
 
 
-def _inspect_data(path: Path, sheets: list[SourceOptions]) -> tuple[Inspection, _Locate]:
-    found, origins = Inspection(), {}
+def _inspect_data(path: Path, sheets: list[SourceOptions]) -> tuple[InspectResult, _Locate]:
+    found, origins = InspectResult(), {}
     for options in sheets:
         name = str(options.sheet) if len(sheets) > 1 else path.stem
         try:
@@ -108,7 +108,9 @@ def _inspect_data(path: Path, sheets: list[SourceOptions]) -> tuple[Inspection, 
     return found, lambda layout, saved: origins[layout.name]
 
 
-def _save_protocol(found: Inspection, out: Path, source: Path, suffix: str, mapping: str | Path | None) -> Inspection:
+def _save_protocol(
+    found: InspectResult, out: Path, source: Path, suffix: str, mapping: str | Path | None
+) -> InspectResult:
     if mapping is not None:
         raise UsageError(
             "describes a load file, and a mapping is drafted from a source. Leave out --mapping.", Place(source)
@@ -121,7 +123,7 @@ def _save_protocol(found: Inspection, out: Path, source: Path, suffix: str, mapp
     return found
 
 
-def _add_drafts(found: Inspection, locate: _Locate, mapping: Path, output: Output) -> None:
+def _add_drafts(found: InspectResult, locate: _Locate, mapping: Path, output: Output) -> None:
     """A mapping has one driving source, so several tables get one each, and a plan that runs them all."""
     steps: dict[str, str] = {}
     for layout, saved in zip(found.layouts, found.files, strict=True):

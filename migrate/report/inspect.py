@@ -10,10 +10,10 @@ from migrate.layout.records import Layout
 from migrate.report.tables import table
 from migrate.report.terminal import SUCCEEDED, console, offer, say, show_problems
 from migrate.report.wording import counted
-from migrate.sources.inspection.result import Inspection
+from migrate.sources.inspection.result import InspectResult
 
 
-def show_inspection(found: Inspection) -> None:
+def show_inspection(found: InspectResult) -> None:
     screen = console()
     protocol, files = found.protocol, found.files
     screen.print(

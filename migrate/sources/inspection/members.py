@@ -16,7 +16,7 @@ from migrate.layout.languages import Compiler, Language, language_of
 from migrate.layout.load import load_layout
 from migrate.layout.records import Layout
 from migrate.layout.source_text import member_name
-from migrate.sources.inspection.result import Inspection
+from migrate.sources.inspection.result import InspectResult
 from migrate.sources.open import columns_named
 from migrate.sources.options import SourceOptions
 
@@ -37,9 +37,9 @@ def record_formats(when: Sequence[str]) -> Formats:
     return formats
 
 
-def inspect_members(path: Path, patterns: Sequence[str], options: SourceOptions, formats: Formats) -> Inspection:
+def inspect_members(path: Path, patterns: Sequence[str], options: SourceOptions, formats: Formats) -> InspectResult:
     """Among `patterns`, the path of another member stands for that member: a shell makes such a list of `*.pf`."""
-    found, failures = Inspection(), Mistakes()
+    found, failures = InspectResult(), Mistakes()
     others = [] if path.is_dir() or options.layout else [name for name in patterns if _is_member(Path(name))]
     patterns = [name for name in patterns if name not in others]
     readers: list[tuple[str, str, Callable[[], Layout]]] = []

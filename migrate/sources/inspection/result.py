@@ -8,7 +8,7 @@ from migrate.layout.records import Layout, Protocol
 
 
 @dataclass
-class Inspection:
+class InspectResult:
     """True unless a member of a folder, or a table of a script, could not be read."""
 
     layouts: list[Layout] = field(default_factory=list)

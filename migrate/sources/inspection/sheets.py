@@ -11,7 +11,7 @@ from migrate.layout.specification.rows import Sheet, is_specification
 from migrate.sources.cells.grid import sheet_names
 from migrate.sources.cells.open import open_sheet
 from migrate.sources.file_types import file_type_of
-from migrate.sources.inspection.result import Inspection
+from migrate.sources.inspection.result import InspectResult
 from migrate.sources.options import SourceOptions
 
 MAX_SPECIFICATION_BYTES = 16 * 2**20
@@ -35,7 +35,7 @@ def chosen_sheets(path: Path, names: Sequence[str], options: SourceOptions) -> l
     return [sheet for sheet in sheets if open_sheet(path, "excel", sheet, []).head] or sheets[:1]
 
 
-def inspect_specification(path: Path, sheets: list[SourceOptions], *, stated: bool) -> Inspection | None:
+def inspect_specification(path: Path, sheets: list[SourceOptions], *, stated: bool) -> InspectResult | None:
     """None if no sheet has a specification's header, and the user has not `stated` that it is one."""
     file_type = file_type_of(path, sheets[0])
     if file_type not in ("csv", "excel") or path.stat().st_size > MAX_SPECIFICATION_BYTES:
@@ -64,7 +64,7 @@ def inspect_specification(path: Path, sheets: list[SourceOptions], *, stated: bo
     assumed = (
         f"newline: {protocol.newline}" if encoding else f"encoding: {protocol.encoding} and newline: {protocol.newline}"
     )
-    return Inspection(
+    return InspectResult(
         protocol=protocol,
         notes=[*notes, *passed_over, Mistake(f"The protocol assumes {assumed}. Ask the target's team.")],
     )
