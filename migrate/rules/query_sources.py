@@ -92,7 +92,11 @@ class QuerySource(DerivedSource):
                 limit_recursion(database, rows_read)
                 database.execute("SET lock_configuration = true")
                 selection = self._translate(damaged) if damaged else self.selection
-                yield from map(self._packed, database.sql(selection.sql).to_arrow_reader(BATCH_ROWS))
+                query = selection.sql
+                if selection.recurs:  # DuckDB would hold its whole result, and only a table can go to disk
+                    database.execute(f"CREATE TABLE result AS {query}")
+                    query = "FROM result"
+                yield from map(self._packed, database.sql(query).to_arrow_reader(BATCH_ROWS))
             except (duckdb.Error, OSError, pa.ArrowException) as error:
                 problem = f"query {self.schema.name} fails: {passed_limit(error) or explain(error)}."
                 if isinstance(error, duckdb.DataError):

@@ -203,20 +203,20 @@ def test_max_rejects(job, limit, succeeds):
     assert (job.out / "report.html").exists()
 
 
-def test_case_21_cyymmdd(job):
+def test_an_impossible_date_rejects_and_zero_is_no_date(job):
     table = "ID:digits(1)* D:digits(7) | 1 980704 | 2 1240229 | 3 1230229 | 4 0"
     assert run_rules(job, one_record("cyymmdd(D)"), A=table) == ["P1998-07-04", "P2024-02-29", "P"]
     assert causes(job) == ["A 3 V 1230229: is not a possible CYYMMDD date"]
 
 
-def test_case_22_nothing_is_cut_or_rounded(job):
+def test_nothing_is_cut_or_rounded(job):
     table = "ID:digits(1)* T N:digits(7:3) | 1 WAREHOUSE 1 | 2 A 1000.00 | 3 A 1.005 | 4 A 999.99"
     mapping = "from: A\nrecords: [{record: R, fields: {T: T, N: N}}]"
     assert run_rules(job, mapping, protocol="records: {R: {T: char(6), N: digits(5:2)}}", A=table) == ["A     99999"]
     assert [cause.split(":")[0] for cause in causes(job)] == ["A 1 T WAREHOUSE", "A 2 N 1000.000", "A 3 N 1.005"]
 
 
-def test_case_23_a_total_that_does_not_fit_fails_the_run(job):
+def test_a_total_that_does_not_fit_fails_the_run(job):
     mapping = """
     from: A
     records: [{record: D, fields: {N: N}}]

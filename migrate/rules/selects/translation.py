@@ -31,6 +31,7 @@ class Selection:
     sql: str
     outputs: list[Output]
     reads: dict[str, list[str]]  # the columns of each source
+    recurs: bool
 
 
 def source_table(number: int) -> str:
@@ -79,13 +80,14 @@ def translate_query(
             raise MigrateError("has a column that is neither in GROUP BY nor in an aggregate. Add it to one.") from None
         raise MigrateError(f"makes no sense to DuckDB: {first_line(error)}.") from None
     reads = {each.name: [name for name in each.names if (each.name, name) in translation.read] for each in schemas}
-    return Selection(text, outputs, reads)
+    return Selection(text, outputs, reads, translation.recurs)
 
 
 class Translation:
     def __init__(self, sources: dict[str, list[Output]], vocabulary: Vocabulary) -> None:
         self.vocabulary, self.database = vocabulary, connect_for_types()
         self.read: set[tuple[str, str] | None] = set()
+        self.recurs = False
         self._aliases = (f"t{number}" for number in count())
         self._sources = {name.upper(): (source_table(number), sources[name]) for number, name in enumerate(sources)}
 
@@ -169,7 +171,8 @@ class Translation:
             rest = self.query(body.right, names, strict=True)
             _same_width(first[1], rest[1])
             left, right = (self._shaped_as(outputs, part, list(range(len(outputs)))) for part in (first, rest))
-            right.set("where", recursion.counting(name))
+            right.set("where", recursion.within_limits(name, outputs))
+            self.recurs = True
             query: exp.Query = exp.Union(this=left, expression=right, distinct=body.args.get("distinct"))
         else:
             query, outputs = self.query(body, names)
