@@ -23,6 +23,9 @@ def show_plan(result: PlanResult) -> None:
     for name, step in runs.items():
         if step.status == "skipped" and step:
             say(screen, f"Step {name} was skipped, as the plan allows: {step.problems[0]}")
+    if queried := sorted({source for step in runs.values() for source in step.only_queried}):
+        names = first_of(queried, _STEPS_SHOWN)
+        say(screen, f"Not accounted for in every step, since only a query reads them: the rows of {names}", "yellow")
     if len(result.critical_path) > 1:
         say(screen, f"Critical path: {' > '.join(result.critical_path)}")
     if result and (left := [name for name, step in runs.items() if not step]):
