@@ -9,7 +9,7 @@ from typing import Any
 from migrate.api.arguments import as_texts, in_callers_terms
 from migrate.core.errors import MigrateError, Mistake, Place, UsageError
 from migrate.engine.delivery import check_targets, inputs_of
-from migrate.engine.plan import Plan
+from migrate.engine.plans.plan import Plan
 from migrate.report.specification_sheet import SUFFIXES, write_sheet
 from migrate.rules.checking.result import CheckResult
 from migrate.rules.checking.survey import survey

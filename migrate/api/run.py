@@ -56,7 +56,7 @@ def run(
     with in_callers_terms(out, snapshot), ExitStack() as stack:
         with _disowning(folder, unless=resume or bool(only)), in_callers_terms():
             if is_plan(path):
-                from migrate.engine.plan import open_plan
+                from migrate.engine.plans.plan import open_plan
 
                 plan, job = stack.enter_context(open_plan(path, inputs, folder, saved, resume)), None
             else:

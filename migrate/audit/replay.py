@@ -1,6 +1,6 @@
 """Evaluates one entity again with the run's own rules, and tells its way step by step."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from migrate.audit.kept_sources import readable_names
 from migrate.audit.trace_result import Outcome, RecordTrace, Step
 from migrate.codec.arrays import Indexes, is_true, is_valid
 from migrate.engine.positions import Positions
-from migrate.rules.nodes import Fetch, Find, Level, Node, SourceLevel
+from migrate.rules.nodes import Fetch, Find, Level, Node, SourceLevel, behind
 from migrate.rules.program import Entry, Record, Rule
 from migrate.rules.runtime.evaluation import Evaluation
 from migrate.rules.runtime.faults import Faults
@@ -199,13 +199,10 @@ class Replay:
         return None if any(tainted) else literal(self.evaluation.column(rule.value, rule.level), row)
 
     def _lookups(self, rule: Rule, row: int) -> Iterator[Outcome]:
-        needed: dict[Node, None] = {}
-        waiting = [site.node for site in rule.sites]
-        while waiting:
-            if (node := waiting.pop(0)) not in needed and node.level is rule.level:
-                needed[node] = None
-                waiting += node.inputs
-        for node in needed:
+        def own(nodes: Iterable[Node]) -> list[Node]:
+            return [node for node in nodes if node.level is rule.level]
+
+        for node in behind(own(site.node for site in rule.sites), lambda node: own(node.inputs)):
             if (
                 isinstance(node, Fetch)
                 and isinstance(find := node.inputs[0], Find)

@@ -4,18 +4,18 @@ Only rows that `where` keeps can clash, so the partitions of the suspects are ev
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec.arrays import Indexes, is_valid, take, to_numpy
+from migrate.codec.arrays import Indexes, is_valid, take, texts, to_arrow, to_numpy
 from migrate.engine.partitions import Partitions
 from migrate.rules.program import Entry
 from migrate.rules.runtime.evaluation import Evaluation
 from migrate.rules.runtime.indexes import spelt
 from migrate.rules.runtime.workbench import Workbench
-from migrate.store.audit_files import AuditFiles
+from migrate.store.audit_files import CONFLICTS, AuditFiles
 
 
 def find_conflicts(
@@ -96,3 +96,11 @@ def _kept(
             parts = [spelt(values) for values in columns]
             for place, row in enumerate(rows[kept].tolist()):
                 yield row, int(parents[place]), tuple(part[place] for part in parts) if whole[place] else ()
+
+
+def keep_conflicts(conflicts: Mapping[int, tuple[Indexes, list[str]]], audit: AuditFiles) -> None:
+    if conflicts:
+        with pa.ipc.new_file(str(audit.conflicts), CONFLICTS) as writer:
+            for entry, (rows, reasons) in conflicts.items():
+                columns = [to_arrow(np.full(len(rows), entry)), to_arrow(rows), texts(reasons)]
+                writer.write(pa.RecordBatch.from_arrays(columns, schema=CONFLICTS))

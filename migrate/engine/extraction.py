@@ -1,18 +1,12 @@
 """The first stage of a run: every source is fixed in a form that can be read again."""
 
 import shutil
-from collections.abc import Mapping
 
-import numpy as np
-import pyarrow as pa
-
-from migrate.codec.arrays import Indexes, texts, to_arrow
 from migrate.engine.budget import Budget
 from migrate.engine.timeline import Timeline
 from migrate.rules.derived import DerivedSource
 from migrate.rules.job import Job
 from migrate.sources.source import Extraction, Source
-from migrate.store.audit_files import CONFLICTS, AuditFiles
 from migrate.store.folder import RunFolder
 from migrate.store.result import RunResult, SourceLedger
 
@@ -39,11 +33,3 @@ def extract(job: Job, folder: RunFolder, budget: Budget, timeline: Timeline, res
             key=list(copies[name].schema.key), facts=copies[name].facts(), only_queried_by=job.only_queried.get(name)
         )
     return copies
-
-
-def keep_conflicts(conflicts: Mapping[int, tuple[Indexes, list[str]]], audit: AuditFiles) -> None:
-    if conflicts:
-        with pa.ipc.new_file(str(audit.conflicts), CONFLICTS) as writer:
-            for entry, (rows, reasons) in conflicts.items():
-                columns = [to_arrow(np.full(len(rows), entry)), to_arrow(rows), texts(reasons)]
-                writer.write(pa.RecordBatch.from_arrays(columns, schema=CONFLICTS))

@@ -10,8 +10,7 @@ import pyarrow as pa
 
 from migrate.codec.arrays import Indexes, is_valid, to_arrow
 from migrate.engine.budget import Budget
-from migrate.engine.conflicts import find_conflicts
-from migrate.engine.extraction import keep_conflicts
+from migrate.engine.conflicts import find_conflicts, keep_conflicts
 from migrate.engine.ordering import EntityOrder
 from migrate.engine.partitions import Links, Partitions
 from migrate.engine.scan import Repeats, hashes, numbered, scan, spread

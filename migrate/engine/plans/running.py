@@ -15,8 +15,8 @@ from migrate.core.errors import MigrateError, Mistakes, Place, UsageError
 from migrate.core.version import VERSION
 from migrate.engine import resuming
 from migrate.engine.budget import Budget, is_small
-from migrate.engine.plan import Plan
 from migrate.engine.plans import books
+from migrate.engine.plans.plan import Plan
 from migrate.engine.plans.steps import Step, find_steps
 from migrate.engine.run import UNFINISHED, Settings, explain
 from migrate.engine.workers import local_workers
