@@ -70,13 +70,13 @@ class FieldEncoder:
             raise ValueError(f"{field.name} cannot be written to {out.dtype}{out.shape} for {len(values)} values")
         found = np.zeros(len(values), np.uint8) if values.null_count == len(values) else self._write(values, out)
         if values.null_count:
-            found[~is_valid(values)] = faults.NULL
-        elif not found.any():
+            found[np.flatnonzero(~is_valid(values))] = faults.NULL
+        elif not np.count_nonzero(found):
             return NO_MISFITS
         if not field.required and (field.empty or field.kind not in {*NUMBER_KINDS, *TEMPORAL_KINDS, Kind.FLOAT}):
             null = np.flatnonzero(found == faults.NULL)
             out[null, field.offset : field.end], found[null] = np.frombuffer(self.empty, np.uint8), 0
-        rows = np.flatnonzero(found)
+        rows = np.flatnonzero(found != 0)  # ten times quicker on Booleans
         return Misfits(rows, [self._reasons[fault] for fault in found[rows].tolist()])
 
     def _write(self, values: pa.Array, out: Bytes) -> Bytes:

@@ -31,7 +31,7 @@ def write_figures(values: pa.Array, size: int, scale: int, out: Bytes, at: int, 
         return write_figures(_unscaled_text(values), size, shift, out, at, zero)
     words = np.frombuffer(values.buffers()[1], np.int64, step * len(values), 8 * step * values.offset)
     kernels.write_numbers(readonly(words), step, shift, out, at, size, quads(zero), negative, found)
-    if step == 2 and found.any() and len(rows := np.flatnonzero(found == faults.NEEDS_128_BITS)):
+    if step == 2 and len(rows := np.flatnonzero(found == faults.NEEDS_128_BITS)):
         wide = np.empty((len(rows), size), np.uint8)
         negative[rows], found[rows] = write_figures(_unscaled_text(take(values, rows)), size, shift, wide, 0, zero)
         out[rows, at : at + size] = wide

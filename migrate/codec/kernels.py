@@ -47,6 +47,15 @@ load4, store4 = _memory(32)
 load8, store8 = _memory(64)
 
 
+def _copy_code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    pointer = ir.VectorType(ir.IntType(8), 16).as_pointer()
+    to, source = (builder.inttoptr(address, pointer) for address in arguments)
+    builder.store(builder.load(source, align=1), to, align=1)
+
+
+copy16 = intrinsic(lambda context, to, source: (types.void(types.int64, types.int64), _copy_code))
+
+
 def _prefetch_code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
     call = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
@@ -220,6 +229,29 @@ def _fill(at: int, count: int, pattern: int) -> None:
     else:
         for index in range(count):
             store1(at + index, pattern >> 8 * index)
+
+
+@helper
+def _copy(to: int, source: int, count: int) -> None:
+    if count >= 16:
+        while count > 16:
+            copy16(to, source)
+            to, source, count = to + 16, source + 16, count - 16
+        copy16(to + count - 16, source + count - 16)
+    else:
+        for index in range(count):
+            store1(to + index, load1(source + index))
+
+
+@kernel
+def scatter(records: Bytes, first: int, end: int, places: Indexes, base: int, tail: Bytes, out: Bytes) -> None:
+    """Copies records to their places, each followed by `tail`. A place below zero leaves the record out."""
+    width, source, start, ending = records.shape[1], _address(records), _address(out) - base, _address(tail)
+    for row in range(first, end):
+        place = places[uint64(row)]
+        if place >= 0:
+            _copy(start + place, source + row * width, width)
+            _copy(start + place + width, ending, len(tail))
 
 
 @helper

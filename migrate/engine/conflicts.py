@@ -21,7 +21,6 @@ from migrate.store.audit_files import CONFLICTS, AuditFiles
 def find_conflicts(
     bench: Workbench,
     partitions: Partitions,
-    audit: AuditFiles,
     same_key: dict[str, Indexes],
     two_parents: dict[int, Indexes],
 ) -> dict[int, tuple[Indexes, list[str]]]:
@@ -33,7 +32,7 @@ def find_conflicts(
     for entry in entries:
         source = entry.rows.source
         suspects = np.union1d(same_key.get(source, nobody), two_parents.get(entry.number, nobody))
-        for row, parent, key in _kept(bench, partitions, audit, entry, suspects):
+        for row, parent, key in _kept(bench, partitions, entry, suspects):
             parents[entry.number, row].append(parent)
             if key and bench.program.schemas[source].unique:
                 by_key[source, key].add(row)
@@ -64,7 +63,7 @@ def find_conflicts(
 
 
 def _kept(
-    bench: Workbench, partitions: Partitions, audit: AuditFiles, entry: Entry, suspects: Indexes
+    bench: Workbench, partitions: Partitions, entry: Entry, suspects: Indexes
 ) -> Iterator[tuple[int, int, tuple[str, ...]]]:
     """Each suspect that is kept, once for each parent, with that parent's row (-1 for none) and its own key.
 
@@ -73,7 +72,7 @@ def _kept(
     if not len(suspects):
         return
     touched: set[int] = set()
-    with pa.OSFile(str(audit.links(entry.number))) as file:
+    with pa.OSFile(str(partitions.audit.links(entry.number))) as file:
         reader = pa.ipc.open_file(file)
         for links in map(reader.get_batch, range(reader.num_record_batches)):
             entities = to_numpy(links["entity"])[np.isin(to_numpy(links["row"]), suspects)]

@@ -13,10 +13,10 @@ from migrate.rules.nodes import SourceLevel
 from migrate.rules.program import Entry
 from migrate.rules.runtime.frames import Staged
 from migrate.rules.runtime.indexes import by_bucket
-from migrate.store.audit_files import LINKS
+from migrate.store.audit_files import LINKS, AuditFiles
 
 ORPHANS_PER_PARTITION = 5_000
-_MAPPED_AT_ONCE = 4
+_MAPPED_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,19 @@ class Links:
     parents: Indexes
 
 
+@dataclass(frozen=True)
+class Arranged:
+    """The linked rows of a batch, in the order of their partitions."""
+
+    rows: pa.RecordBatch
+    links: pa.RecordBatch
+    cuts: Indexes  # where each partition starts
+
+
 @dataclass
 class Partitions:
     folder: Path
+    audit: AuditFiles
     size: int  # in entities
     driving: int = 0  # how many of the entities are the driving source's rows
     slices: list[Slice] = field(default_factory=list)
@@ -71,57 +81,76 @@ class Partitions:
 
     def of(self, entities: Indexes | int) -> Indexes:
         """The partition of each entity."""
+        if np.max(entities, initial=0) < self.driving:
+            return np.floor_divide(entities, self.size)
         orphans = -(-self.driving // self.size) + (entities - self.driving) // ORPHANS_PER_PARTITION
         return np.where(entities < self.driving, entities // self.size, orphans)
 
-    def arrange(self, stored: pa.RecordBatch, first_row: int, links: Links) -> tuple[pa.RecordBatch, Indexes]:
-        """The linked rows of a batch in the order of their partitions, and the cuts between them."""
+    def arrange(self, stored: pa.RecordBatch, first_row: int, links: Links) -> Arranged:
         partitions = self.of(links.entities)
         order, cuts = by_bucket(partitions, int(partitions.max(initial=0)) + 1)
-        columns = [to_arrow(values[order]) for values in (links.rows, links.entities, links.ids, links.parents)]
-        rows = stored.take(to_arrow(links.rows[order] - first_row))
-        return pa.RecordBatch.from_arrays([*rows.columns, *columns], [*rows.schema.names, *LINKS.names]), cuts
+        columns = [values.take(order) for values in (links.rows, links.entities, links.ids, links.parents)]
+        rows = stored.take(to_arrow(columns[0] - first_row))
+        return Arranged(rows, pa.RecordBatch.from_arrays(list(map(to_arrow, columns)), schema=LINKS), cuts)
 
-    def write(self, entry: Entry, arranged: Iterable[tuple[pa.RecordBatch, Indexes]], links_file: Path) -> None:
+    def write(self, entry: Entry, batches: Iterable[Arranged]) -> None:
         self.cuts[entry.number], staged = [], None
-        with pa.ipc.new_file(str(links_file), LINKS) as links:
-            for batch, cuts in one_ahead(arranged):
-                staged = staged or pa.ipc.new_file(str(self._path(entry)), batch.schema)
-                staged.write(batch)
-                links.write(pa.RecordBatch.from_arrays(batch.columns[-len(LINKS) :], schema=LINKS))
-                self.cuts[entry.number].append(cuts)
+        rows_file, links_file = self._files(entry)
+        with pa.ipc.new_file(links_file, LINKS) as links:
+            for batch in one_ahead(batches):
+                staged = staged or pa.ipc.new_file(rows_file, batch.rows.schema)
+                staged.write(batch.rows)
+                links.write(batch.links)
+                self.cuts[entry.number].append(batch.cuts)
         if staged:
             staged.close()
 
     def load(self, piece: Slice, entries: Iterable[Entry]) -> dict[SourceLevel, Staged]:
         return {entry.rows: self._staged(piece, entry) for entry in entries if entry.source}
 
-    def _staged(self, piece: Slice, entry: Entry) -> Staged:
-        if not (batches := list(self._batches(entry, int(self.of(piece.first))))):
-            return Staged(None, *[np.empty(0, np.int64)] * 4)
-        batch = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
-        entities = to_numpy(batch.columns[-3])
-        wanted = (entities >= piece.first) & (entities < piece.end)
-        if entry.number == piece.top:
-            order = np.empty(len(piece), np.int64)
-            order[entities[wanted] - piece.first] = np.flatnonzero(wanted)
-            batch = batch.take(to_arrow(order))
-        elif not wanted.all():
-            batch = batch.filter(to_arrow(wanted))
-        stored = batch.select(range(batch.num_columns - len(LINKS)))
-        return Staged(stored, *(to_numpy(column) for column in batch.columns[-len(LINKS) :]))
+    def as_written(self, entry: Entry) -> Iterator[Staged]:
+        """All of an entry's rows, a batch at a time, without a copy."""
+        for number in range(len(self.cuts[entry.number])):
+            yield _joined(*(_mapped(path).get_batch(number) for path in self._files(entry)))
 
-    def _batches(self, entry: Entry, partition: int) -> Iterator[pa.RecordBatch]:
-        """The system maps far more than the slices that are read, so they are copied out of a few batches at a time."""
+    def _staged(self, piece: Slice, entry: Entry) -> Staged:
+        partition = int(self.of(piece.first))
         slices = [
             (number, cuts[partition], cuts[partition + 1] - cuts[partition])
             for number, cuts in enumerate(self.cuts[entry.number])
             if partition + 1 < len(cuts) and cuts[partition] < cuts[partition + 1]
         ]
-        for start in range(0, len(slices), _MAPPED_AT_ONCE):
-            reader = pa.ipc.open_file(pa.memory_map(str(self._path(entry))))
-            some = slices[start : start + _MAPPED_AT_ONCE]
-            yield pa.concat_batches([reader.get_batch(number).slice(first, count) for number, first, count in some])
+        if not slices:
+            return Staged(None, *[np.empty(0, np.int64)] * 4)
+        rows, links = (_copied(path, slices) for path in self._files(entry))
+        entities = to_numpy(links["entity"])
+        wanted = (entities >= piece.first) & (entities < piece.end)
+        if entry.number == piece.top:
+            order = np.empty(len(piece), np.int64)
+            order[entities[wanted] - piece.first] = np.flatnonzero(wanted)
+        elif wanted.all():
+            return _joined(rows, links)
+        else:
+            order = np.flatnonzero(wanted)
+        return _joined(rows.take(to_arrow(order)), links.take(to_arrow(order)))
 
-    def _path(self, entry: Entry) -> Path:
-        return self.folder / f"rows-{entry.number}.arrow"
+    def _files(self, entry: Entry) -> tuple[str, str]:
+        """Of its rows and of their links, which have the same batches."""
+        return str(self.folder / f"rows-{entry.number}.arrow"), str(self.audit.links(entry.number))
+
+
+def _joined(rows: pa.RecordBatch, links: pa.RecordBatch) -> Staged:
+    return Staged(rows, *map(to_numpy, links.columns))
+
+
+def _mapped(path: str) -> pa.ipc.RecordBatchFileReader:
+    return pa.ipc.open_file(pa.memory_map(path))
+
+
+def _copied(path: str, slices: list[tuple[int, int, int]]) -> pa.RecordBatch:
+    """The system maps far more than the slices that are read, so they are copied out of a few batches at a time."""
+    copies = []
+    for start in range(0, len(slices), _MAPPED_AT_ONCE):
+        reader, some = _mapped(path), slices[start : start + _MAPPED_AT_ONCE]
+        copies.append(pa.concat_batches([reader.get_batch(n).slice(first, count) for n, first, count in some]))
+    return copies[0] if len(copies) == 1 else pa.concat_batches(copies)

@@ -1,5 +1,6 @@
 """A worker's second task for a slice: number the records, and write them straight to their places in the files."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack
 from io import FileIO
@@ -11,6 +12,7 @@ import pyarrow as pa
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_valid, take, to_arrow
 from migrate.codec.encode import blank, line_end
 from migrate.codec.jit import readonly
+from migrate.codec.kernels import scatter
 from migrate.core.errors import MigrateError
 from migrate.engine.judging import Judging
 from migrate.engine.outcomes import Placed, Placement
@@ -19,7 +21,6 @@ from migrate.engine.rejects import holder_of, keys_of
 from migrate.rules.nodes import Carried, Counted, Numbering
 from migrate.rules.program import Record, Rule, Target, Unit
 from migrate.rules.runtime.indexes import Sums, first_of_each, spelt
-from migrate.rules.runtime.kernels import scatter
 
 _CHUNK_BYTES = 2**20  # records are put together in a buffer that stays in the processor's cache
 _MOST_CHUNKS_AT_ONCE = 16  # with many files, fewer writes matter more than the cache
@@ -155,7 +156,7 @@ def _copy(
     rows = {
         record: np.searchsorted(judging.evaluation.reach(record.level, root), entities).tolist() for record in records
     }
-    breaks = 1 + np.flatnonzero((files[1:] != files[:-1]) | (offsets[1:] != (offsets + np.diff(edges))[:-1]))
+    breaks = (1 + np.flatnonzero((files[1:] != files[:-1]) | (offsets[1:] != (offsets + np.diff(edges))[:-1]))).tolist()
     buffer = np.empty(np.diff(edges[chunks]).max(initial=0), np.uint8)
     with ExitStack() as closing:
         opened: dict[int, FileIO] = {}
@@ -173,8 +174,8 @@ def _copy(
                     write_at(opened[file], int(offsets[start]), buffer[edges[start] - base : edges[stop] - base].data)
 
 
-def _runs(first: int, end: int, breaks: Indexes) -> Iterator[tuple[int, int]]:
-    inside = breaks[np.searchsorted(breaks, first, "right") : np.searchsorted(breaks, end)].tolist()
+def _runs(first: int, end: int, breaks: list[int]) -> Iterator[tuple[int, int]]:
+    inside = breaks[bisect_right(breaks, first) : bisect_left(breaks, end)]
     return zip([first, *inside], [*inside, end], strict=True)
 
 

@@ -8,6 +8,7 @@ from migrate.codec.arrays import Indexes
 from migrate.codec.jit import readonly
 from migrate.rules.program import Entry, Record
 from migrate.rules.runtime.evaluation import Evaluation
+from migrate.rules.runtime.indexes import added_to_parents
 from migrate.rules.runtime.kernels import hand_out
 
 # Far enough below zero that what is added to it stays there, however deep the nesting.
@@ -28,10 +29,8 @@ class Positions:
         starts, records = {self.root: of_entities}, {}
         for entry, offsets in reversed(self._within_parent.items()):  # parents first
             assert entry.parent is not None
-            above = starts[entry.parent]
-            if entry.level is not entry.parent.level:
-                above = above[self.evaluation.reach(entry.level, entry.parent.level)]
-            starts[entry] = above + (offsets if scale == 1 else np.maximum(offsets, NOWHERE // scale) * scale)
+            parents = self.evaluation.reach(entry.level, entry.parent.level)
+            starts[entry] = added_to_parents(starts[entry.parent], parents, offsets, scale)
             if entry.record and entry.record in self.size_of:
                 records[entry.record] = starts[entry]
         return records

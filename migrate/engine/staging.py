@@ -12,12 +12,12 @@ from migrate.codec.arrays import Indexes, is_valid, to_arrow
 from migrate.engine.budget import Budget
 from migrate.engine.conflicts import find_conflicts, keep_conflicts
 from migrate.engine.ordering import EntityOrder
-from migrate.engine.partitions import Links, Partitions
+from migrate.engine.partitions import Arranged, Links, Partitions
 from migrate.engine.scan import Repeats, hashes, numbered, scan, spread
-from migrate.rules.nodes import Item
+from migrate.rules.nodes import Item, SourceLevel
 from migrate.rules.program import Entry
 from migrate.rules.runtime.evaluation import Evaluation
-from migrate.rules.runtime.frames import identities
+from migrate.rules.runtime.frames import Staged, identities
 from migrate.rules.runtime.indexes import KeyIndex, RangeIndex, by_bucket, index_of, places_among
 from migrate.rules.runtime.workbench import Workbench
 from migrate.sources.source import Source
@@ -25,14 +25,11 @@ from migrate.store.audit_files import AuditFiles
 
 _BYTES_PER_PARENT = 96  # its key, id and entity, and its share of the hash table
 
-Arranged = Iterator[tuple[pa.RecordBatch, Indexes]]
-
 
 @dataclass(frozen=True)
 class _Parents:
     index: KeyIndex | RangeIndex
-    entities: Indexes
-    ids: Indexes
+    links: Indexes  # each one's entity and id, side by side, since children reach for them in no order
     # Where several parents have one key: the parents in the order of the first with their key, and where each starts.
     alike: tuple[Indexes, Indexes] | None
 
@@ -59,24 +56,24 @@ class Staging:
         stored_bytes = sum(self.sources[entry.rows.source].size() for entry in [root, *children])
         has_lists = any(isinstance(node, Item) for node in self.bench.program.nodes)
         size = size or self.budget.entities_per_partition(order.count, stored_bytes, has_lists)
-        partitions = Partitions(self.folder, size)
+        partitions = Partitions(self.folder, self.audit, size)
         partitions.add(root.number, order.count)
-        partitions.write(root, self._driving_rows(source, order, partitions), self.audit.links(root.number))
+        partitions.write(root, self._driving_rows(source, order, partitions))
         for entry in children:
-            partitions.write(entry, self._child_rows(entry, partitions), self.audit.links(entry.number))
+            partitions.write(entry, self._child_rows(entry, partitions))
         two_parents = {entry: np.concatenate(rows) for entry, rows in self._two_parents.items()}
-        self.bench.conflicts.update(find_conflicts(self.surveyor, partitions, self.audit, self._same_key, two_parents))
+        self.bench.conflicts.update(find_conflicts(self.surveyor, partitions, self._same_key, two_parents))
         keep_conflicts(self.bench.conflicts, self.audit)
         return partitions
 
-    def _driving_rows(self, source: Source, order: EntityOrder, partitions: Partitions) -> Arranged:
+    def _driving_rows(self, source: Source, order: EntityOrder, partitions: Partitions) -> Iterator[Arranged]:
         entity_of = order.entities()
         for first, stored in numbered(source):
             entities = np.array(entity_of[first : first + len(stored)])
             links = Links(np.arange(first, first + len(stored)), entities, entities, np.full(len(stored), -1))
             yield partitions.arrange(stored, first, links)
 
-    def _child_rows(self, entry: Entry, partitions: Partitions) -> Arranged:
+    def _child_rows(self, entry: Entry, partitions: Partitions) -> Iterator[Arranged]:
         """Parents that do not fit in memory are taken a share at a time, each with a pass over the children."""
         assert entry.parent is not None and entry.own_key is not None
         level, source = entry.rows, self.sources[entry.rows.source]
@@ -97,7 +94,7 @@ class Staging:
                     mine = spread(hashes(self.bench, [keys]), shares) == share
                     rows, found = rows[mine], found[mine]
                 rows, found = self._with_every_parent(entry, parents, rows, found)
-                entities, parent_ids, alone = parents.entities[found], parents.ids[found], np.flatnonzero(found < 0)
+                (entities, parent_ids), alone = parents.links.take(found, axis=0).T, np.flatnonzero(found < 0)
                 entities[alone] = partitions.next_entity + orphans + np.arange(len(alone))
                 links = Links(rows, entities, np.arange(linked, linked + len(rows)), parent_ids)
                 orphans, linked = orphans + len(alone), linked + len(rows)
@@ -110,25 +107,22 @@ class Staging:
     def _parents(self, entry: Entry, partitions: Partitions, share: int, shares: int) -> _Parents:
         """Every row that could be a parent, filtered or not: its children share its fate either way."""
         assert entry.parent is not None and entry.parent_key is not None
-        above, level = entry.parent.chain(), entry.parent.level
-        keys, entities, ids = [], [], []
-        for piece in partitions.slices:
-            if (top := next((each for each in above if each.number == piece.top), None)) is None:
-                continue
-            staged = partitions.load(piece, above[: above.index(top) + 1])
-            survey = Evaluation(self.surveyor, top.rows, staged, keep_all=True, only=[entry.parent_key])
+        level, keys, entities, ids = entry.parent.level, [], [], []
+        for top, staged in _rows_of(entry.parent, partitions):
+            survey = Evaluation(self.surveyor, top, staged, keep_all=True, only=[entry.parent_key])
             found = survey.column(entry.parent_key, level)
             wanted = is_valid(found)
             if shares > 1 and len(found):
                 wanted &= spread(hashes(self.bench, [found]), shares) == share
             found = found.filter(to_arrow(wanted))
             keys.append(found if found.type == pa.int64() else found.cast(pa.large_binary()))
-            entities.append(piece.first + survey.reach(level, top.rows)[wanted])
+            entities.append(staged[top].entities[survey.reach(level, top)[wanted]])
             ids.append(identities(survey, level)[wanted])
         index, firsts = index_of(pa.concat_arrays(keys) if keys else pa.nulls(0))
         alike = None if (firsts == np.arange(len(firsts))).all() else by_bucket(firsts, len(firsts))
         nobody = np.full(1, -1)  # what index -1 finds
-        return _Parents(index, np.concatenate([*entities, nobody]), np.concatenate([*ids, nobody]), alike)
+        links = np.stack([np.concatenate([*entities, nobody]), np.concatenate([*ids, nobody])], axis=1)
+        return _Parents(index, links, alike)
 
     def _with_every_parent(
         self, entry: Entry, parents: _Parents, rows: Indexes, found: Indexes
@@ -143,3 +137,14 @@ class Staging:
         return rows[each], np.where(
             found[each] < 0, -1, members[np.minimum(starts[found[each]] + places, len(members) - 1)]
         )
+
+
+def _rows_of(entry: Entry, partitions: Partitions) -> Iterator[tuple[SourceLevel, dict[SourceLevel, Staged]]]:
+    """An entry's staged rows with all above them, some at a time, each with the level that they start from."""
+    if entry.parent is None:  # driving rows need nothing from their partitions
+        yield from ((entry.rows, {entry.rows: staged}) for staged in partitions.as_written(entry))
+        return
+    above = entry.chain()
+    for piece in partitions.slices:
+        if top := next((each for each in above if each.number == piece.top), None):
+            yield top.rows, partitions.load(piece, above[: above.index(top) + 1])

@@ -93,6 +93,7 @@ _PLAIN = {
     pa.timestamp("us"): TIMESTAMP,
     pa.binary(): BYTES,
 }
+_ARROW_TYPES = {plain.family: arrow for arrow, plain in _PLAIN.items()}
 _INTEGER_DIGITS = {"TINYINT": 3, "UTINYINT": 3, "SMALLINT": 5, "USMALLINT": 5, "INTEGER": 10, "UINTEGER": 10}
 _INTEGER_DIGITS |= {"UBIGINT": 20, "HUGEINT": 38, "UHUGEINT": 38}
 
@@ -125,7 +126,7 @@ def arrow_type(of: Type) -> pa.DataType:
         return pa.decimal128(of.digits, of.scale)
     if of.item is not None:
         return pa.list_(arrow_type(of.item))
-    return next((arrow for arrow, plain in _PLAIN.items() if plain.family is of.family), pa.null())
+    return _ARROW_TYPES.get(of.family, pa.null())
 
 
 def of_duckdb(found: Any) -> Type:

@@ -7,7 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.codec.arrays import Mask, bitmap, is_valid
+from migrate.codec.jit import readonly
+from migrate.codec.text import buffers
 from migrate.rules.functions.kinds import ColumnFunction, Outcome
+from migrate.rules.runtime.kernels import keep_bytes
 from migrate.rules.types import TEXT
 
 # Classes that name only printable ASCII, which Python and RE2 read alike, and which treat all other characters alike.
@@ -25,9 +28,8 @@ def deletion(pattern: str) -> ColumnFunction | None:
 
 
 def _keep_bytes(kept: Mask, values: pa.Array) -> Outcome:
-    ends = np.frombuffer(values.buffers()[1], np.int32, len(values) + 1, 4 * values.offset)
-    data = np.frombuffer(values.buffers()[2] or b"", np.uint8)[ends[0] : ends[-1]]
-    stays, before = kept.take(data), np.zeros(len(data) + 1, np.int32)
-    np.cumsum(stays, dtype=np.int32, out=before[1:])
-    buffers = [bitmap(is_valid(values)), pa.py_buffer(before[ends - ends[0]]), pa.py_buffer(data.compress(stays))]
-    return Outcome(pa.Array.from_buffers(pa.string(), len(values), buffers))
+    data, ends = buffers(values)
+    out, out_ends = np.empty(ends[-1] - ends[0] + 1, np.uint8), np.zeros(len(ends), np.int32)
+    keep_bytes(data, ends, readonly(kept), out, out_ends)
+    parts = [bitmap(is_valid(values)), pa.py_buffer(out_ends), pa.py_buffer(out[: out_ends[-1]])]
+    return Outcome(pa.Array.from_buffers(pa.string(), len(values), parts))

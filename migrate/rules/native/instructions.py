@@ -46,10 +46,9 @@ class Instructions:
 
     def finish(self, result: Term, of: Type) -> str:
         name, result = self.name, self.within(result, largest(of))
-        ending = [f"%{name} = add i64 {result.value}, 0", f"%{name}.null = or i1 {result.null}, false"]
-        return "\n".join(
-            [*self._lines, *ending, f"br i1 {self._gives_up}, label %give.up, label %{name}.done\n{name}.done:"]
-        )
+        self._lines += [f"%{name} = add i64 {result.value}, 0", f"%{name}.null = or i1 {result.null}, false"]
+        self._lines += [f"br i1 {self._gives_up}, label %give.up, label %{name}.done", f"{name}.done:"]
+        return "\n".join(self._lines)
 
     def emit(self, instruction: str) -> str:
         register = f"%{self.name}.{len(self._lines)}"

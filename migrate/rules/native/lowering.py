@@ -16,7 +16,14 @@ from migrate.rules.types import DATE, Family, Type
 
 _NUMBERS = {Family.WHOLE, Family.DECIMAL}
 _FAMILIES = {*_NUMBERS, Family.DATE, Family.BOOLEAN}
-_RELATIONS = {exp.EQ: "eq", exp.NEQ: "ne", exp.LT: "slt", exp.LTE: "sle", exp.GT: "sgt", exp.GTE: "sge"}
+_RELATIONS: dict[type[exp.Expr], str] = {
+    exp.EQ: "eq",
+    exp.NEQ: "ne",
+    exp.LT: "slt",
+    exp.LTE: "sle",
+    exp.GT: "sgt",
+    exp.GTE: "sge",
+}
 _NULL = Term(Family.NULL, "0", "true")
 _MOST_PARTS = 2_000
 _END_DAYS = {"0001-01-01": -719_162, "9999-12-31": 2_932_896}  # other dates are parsed as text is
@@ -98,10 +105,9 @@ class _Lowering:
             return replace(term, family=Family(to))
         _require(term.family in (*_NUMBERS, Family.NULL))
         if found := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", to):
-            _require(int(found[2]) <= MAX_BIGINT_DIGITS)
-            return code.within(
-                replace(code.rescaled(term, int(found[2])), family=Family.DECIMAL), 10 ** int(found[1]) - 1
-            )
+            digits, scale = int(found[1]), int(found[2])
+            _require(scale <= MAX_BIGINT_DIGITS)
+            return code.within(replace(code.rescaled(term, scale), family=Family.DECIMAL), 10**digits - 1)
         _require(to in ("BIGINT", "INT", "INTEGER"))
         return code.within(replace(code.rescaled(term, 0), family=Family.WHOLE), LARGEST if to == "BIGINT" else 10**9)
 

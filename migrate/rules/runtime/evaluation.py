@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, take
-from migrate.rules.nodes import Level, Node, Site, SourceLevel
+from migrate.rules.nodes import KeptLevel, Level, Node, Site, SourceLevel
 from migrate.rules.program import Record, Rule, Unit
 from migrate.rules.runtime import columns
 from migrate.rules.runtime.faults import NO_FAULTS, Faults
@@ -169,6 +169,13 @@ class Evaluation:
         self.values[node, node.level], self.faults[node] = values, NO_FAULTS
 
     def _seen_from(self, level: Level, faults: Faults, at: Level) -> Faults:
-        if level.parent and level is not at and faults and self.frame(level).whole:
-            return self._seen_from(level.parent, faults, at)
-        return faults if level is at or not faults else faults.below(self.reach(level, at), self.frame(at).size)
+        if level is at or not faults:
+            return faults
+        assert level.parent is not None
+        above, frame = self._seen_from(level.parent, faults, at), self.frame(level)
+        if frame.whole or not above:
+            return above
+        assert frame.up is not None
+        if isinstance(level, KeptLevel):  # it may be sorted
+            return above.below(frame.up, self.frame(level.parent).size)
+        return above.of_children(frame.up)

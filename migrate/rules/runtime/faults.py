@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from migrate.codec.arrays import Indexes, Mask
+from migrate.rules.runtime.indexes import places_among
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ class Faults:
         rows = np.flatnonzero(self.mask(size).take(parents))
         order = np.argsort(self.rows)
         return self._picked(rows, order[np.searchsorted(self.rows, parents[rows], sorter=order)])
+
+    def of_children(self, parents: Indexes) -> "Faults":
+        """As `below`, where `parents` never decrease, and so need not all be looked at."""
+        order = np.argsort(self.rows)
+        firsts, ends = np.searchsorted(parents, [self.rows[order], self.rows[order] + 1])
+        slots, places = places_among(ends - firsts)
+        return self._picked(firsts[slots] + places, order[slots])
 
     def mask(self, size: int) -> Mask:
         failed = np.zeros(size, np.bool_)

@@ -10,7 +10,7 @@ from migrate.codec.arrays import Indexes, Mask, is_true, is_valid, take, to_arro
 from migrate.rules.nodes import KeptLevel, Level, ListLevel, SeriesLevel, SourceLevel
 from migrate.rules.program import ITEM_BITS
 from migrate.rules.runtime.faults import NO_FAULTS, Faults
-from migrate.rules.runtime.indexes import by_bucket, index_of, places_among, sort_order
+from migrate.rules.runtime.indexes import added_to_parents, by_bucket, index_of, places_among, sort_order
 
 if TYPE_CHECKING:
     from migrate.rules.runtime.evaluation import Evaluation
@@ -131,21 +131,24 @@ def _list_frame(evaluation: "Evaluation", level: ListLevel) -> Frame:
     ends = np.asarray(to_numpy(lists.offsets, np.int32), np.int64) if len(lists) else np.zeros(1, np.int64)
     counts, refused = _bounded(evaluation, level.parent, np.diff(ends) * is_valid(lists))
     up, places = places_among(counts)
-    return Frame(len(up), up, places=places, items=take(lists.values, ends[up] + places), refused=refused)
+    items = take(lists.values, added_to_parents(ends, up, places))
+    return Frame(len(up), up, places=places, items=items, refused=refused)
 
 
 def _series_frame(evaluation: "Evaluation", level: SeriesLevel) -> Frame:
     assert level.parent is not None
     columns = [evaluation.column(node, level.parent) for node in (level.first, level.bound, level.step)]
     first, bound, step = (to_numpy(values) for values in columns)
-    known = np.logical_and.reduce([is_valid(values) for values in columns]) & (step != 0)
-    step = np.where(known, step, 1)
+    known = is_valid(columns[0]) & is_valid(columns[1]) & is_valid(columns[2]) & (step != 0)
     # The rule has refused series that are too long, so only an empty one can wrap around here.
-    onward = known & np.where(step > 0, bound >= first, bound <= first)
-    span = bound - first - (0 if level.inclusive else np.sign(step))
-    counts, refused = _bounded(evaluation, level.parent, np.where(onward, span // step + 1, 0))
+    if by_ones := bool((step == 1).all()):
+        onward, steps = bound >= first, bound - first - (not level.inclusive)
+    else:
+        onward = np.where(step > 0, bound >= first, bound <= first)
+        steps = (bound - first - (0 if level.inclusive else np.sign(step))) // np.where(known, step, 1)
+    counts, refused = _bounded(evaluation, level.parent, (steps + 1) * (known & onward))
     up, places = places_among(counts)
-    items = first[up] + (places if (step == 1).all() else places * step[up])
+    items = added_to_parents(first, up, places if by_ones else places * step[up])
     return Frame(len(up), up, places=places, items=to_arrow(items), refused=refused)
 
 

@@ -81,7 +81,7 @@ def _strings(values: pa.Array) -> tuple[Indexes, Bytes]:
 def by_bucket(buckets: Indexes, count: int) -> tuple[Indexes, Indexes]:
     """The rows in the order of their buckets, less those of bucket -1, and where each bucket starts."""
     starts, order = np.zeros(count + 2, np.int64), np.empty(len(buckets), np.int64)
-    kernels.sort_by_bucket(np.require(buckets, np.int64, ["C", "W"]), starts, order)
+    kernels.sort_by_bucket(_plain(buckets), starts, order)
     return order[: starts[-1]], starts[:-1]
 
 
@@ -96,8 +96,21 @@ def repeat(values: pa.Array, rows: Indexes) -> pa.Array:
 
 def places_among(counts: Indexes) -> tuple[Indexes, Indexes]:
     """For rows that come `counts` to each parent: their parents, and their 0-based places."""
-    parents = np.repeat(np.arange(len(counts)), counts)
-    return parents, np.arange(len(parents)) - (np.cumsum(counts) - counts)[parents]
+    parents, places = np.empty((2, int(counts.sum())), np.int64)
+    kernels.count_out(_plain(counts), parents, places)
+    return parents, places
+
+
+def added_to_parents(of_parents: Indexes, parents: Indexes, own: Indexes, scale: int = 1) -> Indexes:
+    """Each row's own number times `scale`, unless it is below zero, plus its parent's."""
+    out = np.empty(len(parents), np.int64)
+    kernels.add_to_parents(_plain(of_parents), _plain(parents), _plain(own), scale, out)
+    return out
+
+
+def _plain(numbers: Indexes) -> Indexes:
+    """In the one form that the kernels are compiled for."""
+    return readonly(np.ascontiguousarray(numbers, np.int64))
 
 
 def sort_order(keys: list[tuple[pa.Array, bool]]) -> Indexes:

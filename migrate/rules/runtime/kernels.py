@@ -83,17 +83,20 @@ def sort_by_bucket(buckets: Indexes, starts: Indexes, order: Indexes) -> None:
 @kernel
 def add_wide(words: Indexes, wide: bool, counted: Mask, into: Indexes, sums: NDArray[np.int64], overflow: Mask) -> None:
     """Adds 64- or 128-bit values to 128-bit sums, each stored as its low and high word."""
-    for row in range(len(counted)):
-        if counted[row]:
-            low = words[2 * row] if wide else words[row]
-            high = words[2 * row + 1] if wide else low >> 63
-            at = into[row]
-            before = sums[at, 1]
-            sums[at, 0] = np.int64(np.uint64(sums[at, 0]) + np.uint64(low))
-            carry = np.uint64(np.uint64(sums[at, 0]) < np.uint64(low))
-            sums[at, 1] = np.int64(np.uint64(before) + np.uint64(high) + carry)
-            if (before ^ sums[at, 1]) & (high ^ sums[at, 1]) < 0:
-                overflow[at] = True
+    row = 0
+    while row < len(counted):
+        at = into[row]
+        low, high, overflows = np.uint64(sums[at, 0]), sums[at, 1], False
+        while row < len(counted) and into[row] == at:  # children stand together
+            if counted[row]:
+                word = words[np.uint64(2 * row if wide else row)]
+                above, before = words[np.uint64(2 * row + 1)] if wide else word >> 63, high
+                low += np.uint64(word)
+                high = np.int64(np.uint64(before) + np.uint64(above) + np.uint64(low < np.uint64(word)))
+                overflows |= (before ^ high) & (above ^ high) < 0
+            row += 1
+        sums[at, 0], sums[at, 1] = np.int64(low), high
+        overflow[at] |= overflows
 
 
 @kernel
@@ -119,18 +122,33 @@ def move_months(
 def hand_out(parents: Indexes, sizes: Indexes, each: int, cursors: Indexes, starts: Indexes) -> None:
     """Gives rows their sizes, in order, from their parents' cursors. Without `sizes`, every size is `each`."""
     for row in range(len(parents)):
-        starts[row] = cursors[parents[row]]
-        cursors[parents[row]] += sizes[row] if len(sizes) else each
+        parent = np.uint64(parents[row])
+        starts[row] = cursors[parent]
+        cursors[parent] += sizes[row] if len(sizes) else each
 
 
 @kernel
-def scatter(records: Bytes, first: int, end: int, places: Indexes, base: int, tail: Bytes, out: Bytes) -> None:
-    """Copies records to their places, each followed by `tail`. A place below zero leaves the record out."""
-    width, flat = np.uint64(records.shape[1]), records.reshape(-1)
-    for row in range(first, end):
-        if places[row] >= 0:
-            at, source = np.uint64(places[row] - base), np.uint64(row) * width
-            for offset in range(width):
-                out[at + offset] = flat[source + offset]
-            for offset in range(np.uint64(len(tail))):
-                out[at + width + offset] = tail[offset]
+def add_to_parents(of_parents: Indexes, parents: Indexes, own: Indexes, scale: int, out: Indexes) -> None:
+    """What is below zero in `own` is added as it is."""
+    for row in range(len(parents)):
+        out[row] = of_parents[np.uint64(parents[row])] + (own[row] * scale if own[row] > 0 else own[row])
+
+
+@kernel
+def count_out(counts: Indexes, parents: Indexes, places: Indexes) -> None:
+    row = np.uint64(0)
+    for parent in range(len(counts)):
+        for place in range(counts[parent]):
+            parents[row], places[row] = parent, place
+            row += np.uint64(1)
+
+
+@kernel
+def keep_bytes(data: Bytes, ends: NDArray[np.int32], kept: Mask, out: Bytes, out_ends: NDArray[np.int32]) -> None:
+    """`out` needs a byte to spare."""
+    size = np.uint64(0)
+    for row in range(len(ends) - 1):
+        for at in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
+            out[size] = data[at]
+            size += np.uint64(kept[data[at]])
+        out_ends[row + 1] = size
