@@ -1,6 +1,7 @@
 """One source row's way to its bytes or its reject, and one line's way back."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from migrate.core.errors import MigrateError, Mistake, Mistakes, UsageError
 from migrate.engine.budget import MOST_PARTITION_BYTES
 from migrate.engine.lookup_tables import build_lookups
 from migrate.rules.compiler.compilation import Compilation
+from migrate.rules.database import connect_for_rules, connect_for_types
 from migrate.rules.nodes import Applied, Level
 from migrate.rules.program import Program, Target, Unit
 from migrate.rules.runtime.evaluation import Evaluation
@@ -49,6 +51,11 @@ class Tracer:
     def __init__(self, run: RecordedRun, functions: Functions, scratch: Path, *, everything: bool) -> None:
         self.run, self.functions, self.scratch = run, functions, scratch
         self.most = None if everything else MOST_STEPS
+        # DuckDB starts on another core while the row is looked for: once to compile the rules, once to evaluate them.
+        starting = ThreadPoolExecutor(1)
+        starting.submit(connect_for_types)
+        self._database = starting.submit(connect_for_rules, MOST_PARTITION_BYTES)
+        starting.shutdown(wait=False)
         self.kept = KeptSources(run, list(run.inputs.sources))
         self.result = TraceResult(notices=self.kept.notices)
         if not run.result:
@@ -133,7 +140,7 @@ class Tracer:
                 _ONLY_RECORDED,
             ]
             return None
-        program = _compile(run, self.functions)
+        database, program = self._database.result(), _compile(run, self.functions)
         read = {*run.accounted_sources, *(table.source for table in program.lookups)}
         read |= {node.source for node in program.nodes if isinstance(node, Applied) and node.source}
         if read - sources.keys():
@@ -142,6 +149,7 @@ class Tracer:
         self.result.notices += self.kept.lost.values()
         decoders = {name: source.decoder for name, source in sources.items()}
         bench = Workbench(program, decoders, self.scratch, MOST_PARTITION_BYTES)
+        bench.database = database
         build_lookups(bench, sources)
         for batch in read_table(run.audit.conflicts).to_batches() if run.audit.conflicts.exists() else []:
             if len(batch):

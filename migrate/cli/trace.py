@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,8 @@ def trace(
 
     Example: migrate trace rehearsal-1 1042
     """
+    gc.set_threshold(1_000_000)  # nearly all that a trace does is to load its libraries
+
     import migrate
     from migrate.report.trace import show_trace
 
