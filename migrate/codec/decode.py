@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from migrate.codec import faults
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, take, texts, to_arrow
+from migrate.codec.bands import Bands
 from migrate.codec.figures import with_nulls
 from migrate.codec.floats import read_float
 from migrate.codec.jit import readonly
@@ -50,16 +51,17 @@ def decode(
     if not names:
         nothing = pa.Array.from_buffers(pa.struct([]), len(records), [None], children=[])
         return Rows(pa.RecordBatch.from_struct_array(nothing))
+    fields = {name: layout.named(name) for name in names}
+    read = {name: batch.column(fields[name]) for name in sorted(names, key=lambda name: fields[name].offset)}
     columns, damage = [], []
     for name in names:
-        field = layout.named(name)
-        values, found = batch.column(field)
+        field, (values, found) = fields[name], read[name]
         if low_values == "blank" and field.kind in TEXT_KINDS:
             values = without_low_values(values)
         if skip is not None:
             found[skip] = faults.NULL
         columns.append(with_nulls(values, found != 0))
-        if len(rows := np.flatnonzero(found > faults.NULL)):
+        if columns[-1].null_count and len(rows := np.flatnonzero(found > faults.NULL)):
             damage.append(_damage(name, field, batch.page(field), records, rows, found))
     values = pa.RecordBatch.from_arrays(columns, names=names)
     return Rows(values, pa.Table.from_batches(damage) if damage else NO_DAMAGE)
@@ -75,6 +77,7 @@ def hex_texts(matrix: Bytes, lengths: Indexes | None = None) -> pa.Array:
 class _Batch:
     def __init__(self, records: Bytes, layout: Layout, blank_numbers: BlankNumbers, lengths: Indexes | None) -> None:
         self.records, self.layout, self.blank_numbers, self.lengths = records, layout, blank_numbers, lengths
+        self.bands = Bands(records)
         self.counts: dict[str, tuple[Indexes, Bytes]] = {}
 
     def page(self, field: Field) -> CodePage:
@@ -82,6 +85,8 @@ class _Batch:
 
     def column(self, field: Field) -> tuple[pa.Array, Bytes]:
         values, found = self._stored(field)
+        if not (field.needs or field.when):
+            return values, found
         absent = np.zeros(len(found), np.bool_)
         for counter, item in field.needs:
             counts, miscounted = self._counts(counter)
@@ -120,7 +125,8 @@ class _Batch:
         return varying_ends(self.records, field) if field.kind in VARYING_KINDS else field.end
 
     def _read(self, field: Field) -> tuple[pa.Array, Bytes]:
-        records, page = self.records, self.page(field)
+        page, (records, field) = self.page(field), self.bands.around(field)
+        records = readonly(records)
         if field.kind in TEXT_KINDS:
             return read_text(records, field, page)
         if field.kind is Kind.FLOAT:
@@ -129,22 +135,22 @@ class _Batch:
             return read_bytes(records, field)
         values, found = (read_number if field.kind in NUMBER_KINDS else read_moment)(records, field, page)
         if field.kind is not Kind.BINARY and found.any():
-            self._excuse_empty(field, page, found)
+            self._excuse_empty(records, field, page, found)
         if field.kind in (Kind.DIGITS, Kind.ZONED) and field.number_pad == "0" and (found == faults.MALFORMED).any():
-            values = self._with_leading_blanks(field, page, found)
+            values = self._with_leading_blanks(records, field, page, found)
         return values, found
 
-    def _with_leading_blanks(self, field: Field, page: CodePage, found: Bytes) -> pa.Array:
-        content = self.records[:, field.offset : field.end].copy()
+    def _with_leading_blanks(self, records: Bytes, field: Field, page: CodePage, found: Bytes) -> pa.Array:
+        content = records[:, field.offset : field.end].copy()
         content[np.logical_and.accumulate(content == page.byte_of[" "], axis=1)] = page.byte_of["0"]
         values, misread = read_number(content, replace(field, offset=0), page)
         found[(found == faults.MALFORMED) & (misread == 0)] = faults.LEADING_BLANKS * (self.blank_numbers != "zero")
         return values
 
-    def _excuse_empty(self, field: Field, page: CodePage, found: Bytes) -> None:
+    def _excuse_empty(self, records: Bytes, field: Field, page: CodePage, found: Bytes) -> None:
         """Blanks, and the zero bytes of a field that was never set, are told apart from other damage."""
-        rows = np.flatnonzero(found)
-        content = self.records[rows, field.offset : field.end]
+        rows = np.flatnonzero(found != 0)
+        content = records[rows, field.offset : field.end]
         blank = (content == page.byte_of[" "]).all(axis=1)
         unset = blank | ~content.any(axis=1)
         if field.kind in TEMPORAL_KINDS:

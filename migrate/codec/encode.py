@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from migrate.codec import faults
 from migrate.codec.arrays import Bytes, Indexes, is_valid, single, texts
+from migrate.codec.bands import Bands
 from migrate.codec.floats import write_float
 from migrate.codec.moments import is_in_pattern, write_moment, years, zeros
 from migrate.codec.pages import field_page
@@ -63,12 +64,14 @@ class FieldEncoder:
             return bool(exact or values == pa.float64())
         return bool(exact or (kind not in NUMBER_KINDS and values == pa.date32()))
 
-    def write(self, values: pa.Array, out: Bytes) -> Misfits:
-        """Writes a value into each row of `out`. What a misfit's row then holds in this field is arbitrary."""
-        field, values = self.field, single(values)
+    def write(self, values: pa.Array, records: Bytes | Bands) -> Misfits:
+        """Writes a value into each record. What a misfit's record then holds in this field is arbitrary."""
+        out, field = records.around(self.field) if isinstance(records, Bands) else (records, self.field)
+        values = single(values)
         if out.dtype != np.uint8 or not out.flags.c_contiguous or len(out) != len(values) or out.shape[1] < field.end:
             raise ValueError(f"{field.name} cannot be written to {out.dtype}{out.shape} for {len(values)} values")
-        found = np.zeros(len(values), np.uint8) if values.null_count == len(values) else self._write(values, out)
+        all_null = values.null_count == len(values)
+        found = np.zeros(len(values), np.uint8) if all_null else self._write(values, field, out)
         if values.null_count:
             found[np.flatnonzero(~is_valid(values))] = faults.NULL
         elif not np.count_nonzero(found):
@@ -79,8 +82,7 @@ class FieldEncoder:
         rows = np.flatnonzero(found != 0)  # ten times quicker on Booleans
         return Misfits(rows, [self._reasons[fault] for fault in found[rows].tolist()])
 
-    def _write(self, values: pa.Array, out: Bytes) -> Bytes:
-        field = self.field
+    def _write(self, values: pa.Array, field: Field, out: Bytes) -> Bytes:
         if not self.accepts(values.type):
             raise MigrateError(f"{field.name} is {field.spelling}, which cannot hold {values.type}.", field.place)
         if pa.types.is_decimal256(values.type):
@@ -162,6 +164,7 @@ class FieldEncoder:
         return reasons
 
 
+@cache
 def _stored_as(values: pa.DataType) -> pa.DataType:
     """The type that kernels take for one that holds the same values."""
     if pa.types.is_dictionary(values):

@@ -119,6 +119,18 @@ def write_numbers(
 
 
 @kernel
+def pack_figures(figures: Bytes, negative: Mask, plus: int, out: Bytes, at: int) -> None:
+    """Two figures go into a byte, and the sign in the place of the last, which is 0."""
+    source, start, width = _address(figures), _address(out) + at, figures.shape[1] // 2
+    for row in range(len(negative)):
+        field, pair = start + row * out.shape[1], 0
+        for index in range(width):
+            pair = load2(source + 2 * (row * width + index))
+            store1(field + index, pair << 4 | pair >> 8)
+        store1(field + width - 1, pair << 4 | (0xD if negative[row] else plus))
+
+
+@kernel
 def write_numerals(
     data: Bytes, ends: Ends, shift: int, out: Bytes, at: int, size: int, zero: int, negative: Mask, found: Bytes
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import faults
+from migrate.codec import faults, kernels
 from migrate.codec.arrays import Bytes, Mask
 from migrate.codec.figures import write_figures
 from migrate.codec.worths import OVERPUNCH_NEGATIVE, OVERPUNCH_POSITIVE, digit_run, point_place, sign_place
@@ -101,7 +101,7 @@ def _write_zoned(values: pa.Array, field: Field, page: CodePage, positive: Posit
         signs = (bytes(range(0xC0, 0xCA)) if positive == "C" else plain) + bytes(range(0xD0, 0xDA))
     else:
         signs = (plain if positive == "F" else OVERPUNCH_POSITIVE) + OVERPUNCH_NEGATIVE
-    if field.signed:
+    if field.signed and (signs[:10] != plain or negative.any()):
         punched = out[:, sign_place(field)]
         punched[:] = np.frombuffer(signs, np.uint8).take((punched & 0xF) + np.uint8(10) * negative, mode="clip")
     return negative, found
@@ -110,9 +110,7 @@ def _write_zoned(values: pa.Array, field: Field, page: CodePage, positive: Posit
 def _write_packed(values: pa.Array, field: Field, positive: Positive, out: Bytes) -> tuple[Mask, Bytes]:
     nibbles = np.zeros((len(values), 2 * field.width), np.uint8)
     negative, found = write_figures(values, field.size, field.scale, nibbles, nibbles.shape[1] - 1 - field.size, 0)
-    nibbles[:, -1] = np.where(negative, np.uint8(0xD), np.uint8(0xC if positive == "C" and field.signed else 0xF))
-    pairs = nibbles.view("<u2")
-    out[:, field.offset : field.end] = (pairs << 4 | pairs >> 8).astype(np.uint8)
+    kernels.pack_figures(nibbles, negative, 0xC if positive == "C" and field.signed else 0xF, out, field.offset)
     return negative, found
 
 

@@ -16,7 +16,7 @@ from migrate.rules.types import DATE, Family, Type
 
 _NUMBERS = {Family.WHOLE, Family.DECIMAL}
 _FAMILIES = {*_NUMBERS, Family.DATE, Family.BOOLEAN}
-_RELATIONS: dict[type[exp.Expr], str] = {
+_RELATIONS: dict[object, str] = {
     exp.EQ: "eq",
     exp.NEQ: "ne",
     exp.LT: "slt",

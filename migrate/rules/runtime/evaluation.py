@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, take
+from migrate.codec.bands import Bands
 from migrate.rules.nodes import KeptLevel, Level, Node, Site, SourceLevel
 from migrate.rules.program import Record, Rule, Unit
 from migrate.rules.runtime import columns
@@ -40,7 +41,7 @@ class Evaluation:
         self.events: Counter[tuple[str, str]] = Counter()  # by function and event
         self._reaches: dict[tuple[Level, Level], Indexes] = {}
         self._rule_faults: dict[Rule, Faults] = {}
-        self._encoded: dict[Record, Bytes] = {}
+        self._encoded: dict[Record, Bands] = {}
         self._misfits: dict[Rule, Faults] = {}
         self._rejected: dict[Unit, Mask] = {}
         self.bounded = True  # by the memory budget
@@ -105,34 +106,37 @@ class Evaluation:
         if rule not in self._rule_faults:
             found = self.site_faults(rule.sites, rule.level)
             if rule.output:
-                out = self.encoded(rule.output)
+                out = self._records(rule.output)
                 found += self._misfits.pop(rule) if rule in self._misfits else self._write(rule, rule.level, out)
             if rule.shapes:
                 frame = self.frame(rule.shapes)
                 found += frame.refused
                 found = found if frame.considered is None else found.keeping(frame.considered[found.rows])
             for needed in rule.needs if found else ():
-                earlier = self._seen_from(rule.level, self.rule_faults(needed), needed.level)
-                found = found.keeping(~np.isin(found.rows, earlier.rows))
+                found = found.without(self._seen_from(rule.level, self.rule_faults(needed), needed.level))
             self._rule_faults[rule] = found
         return self._rule_faults[rule]
 
     def encoded(self, record: Record) -> Bytes:
         """A row of bytes for each record, which the faults of its fields fill in."""
+        return self._records(record).whole()
+
+    def _records(self, record: Record) -> Bands:
         if record not in self._encoded:
             size, (above, inherited) = self.frame(record.level).size, record.inherited
             self.spend(size=size * len(record.template))
             if above and inherited and self.frame(above).size < size:
                 # What a parent's rows have in common is encoded once for them all.
-                shared = columns.copies(record.template, self.frame(above).size)
+                shared = Bands(columns.copies(record.template, self.frame(above).size))
                 for rule in inherited:
                     self._misfits[rule] = self._seen_from(record.level, self._write(rule, above, shared), above)
-                self._encoded[record] = shared.take(self.reach(record.level, above), axis=0, mode="clip")
+                records = shared.whole().take(self.reach(record.level, above), axis=0, mode="clip")
             else:
-                self._encoded[record] = columns.copies(record.template, size)
+                records = columns.copies(record.template, size)
+            self._encoded[record] = Bands(records)
         return self._encoded[record]
 
-    def _write(self, rule: Rule, level: Level, out: Bytes) -> Faults:
+    def _write(self, rule: Rule, level: Level, out: Bands) -> Faults:
         assert rule.value and rule.encoder
         values = self.column(rule.value, level)
         misfits = rule.encoder.write(values, out)

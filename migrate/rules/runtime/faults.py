@@ -27,9 +27,16 @@ class Faults:
         """A row keeps its first fault."""
         if not (self and other):
             return self or other
-        other = other.keeping(~np.isin(other.rows, self.rows))
+        other = other.without(self)
         rows = np.concatenate([self.rows, other.rows])
         return Faults(rows, [*self.values, *other.values], [*self.reasons, *other.reasons])
+
+    def without(self, other: "Faults") -> "Faults":
+        """Less the rows that the other has."""
+        if not (self and other):
+            return self
+        held = np.sort(other.rows)
+        return self.keeping(held.take(np.searchsorted(held, self.rows), mode="clip") != self.rows)
 
     def keeping(self, kept: Mask) -> "Faults":
         return self if kept.all() else self._picked(self.rows[kept], np.flatnonzero(kept))
