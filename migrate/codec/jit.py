@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+_kernels: list[Any] = []
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache raises when a file of it is cut short or cannot be written."""
 
@@ -39,7 +42,16 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # no folder can be written
         compiled._cache = _Cache(function)
+        _kernels.append(compiled)
     return cast(Function, compiled)
+
+
+def load_kernels() -> None:
+    """Those that earlier runs compiled, for a process that has time to spare before it needs them."""
+    for compiled in _kernels:
+        with suppress(Exception):  # it is loaded, or compiled again, when it is called
+            for signature, *_ in compiled._cache._cache_file._load_index():
+                compiled.compile(signature)
 
 
 def helper(function: Function) -> Function:

@@ -12,8 +12,8 @@ from migrate.codec.encode import fill_record
 from migrate.core.errors import MigrateError
 from migrate.engine.judging import line_bytes
 from migrate.engine.outcomes import Placement, Written
-from migrate.rules.nodes import Counted
-from migrate.rules.program import Record, Target
+from migrate.rules.nodes import Counted, Numbering
+from migrate.rules.program import Program, Record, Target
 from migrate.rules.runtime.indexes import by_bucket, differ, spelt
 
 MAX_FILES = 10_000
@@ -57,10 +57,11 @@ class GroupCounter:
 
 
 class Layouter:
-    def __init__(self, target: Target, folder: Path, *, with_types: bool, is_summary: bool) -> None:
-        """A summary has only headers and trailers, which total the records of other targets."""
+    def __init__(self, program: Program, target: Target, folder: Path, *, with_types: bool) -> None:
         self.target, self.folder, self.with_types = target, folder, with_types
-        self._takes_all = is_summary or not target.is_split
+        # A target with only headers and trailers totals the records of the others.
+        self._takes_all = not (target.is_split and program.entity_records(target))
+        self._numberings = {(node.counted, node.restart) for node in program.nodes if isinstance(node, Numbering)}
         self.files: list[File] = []
         self.groups = self.entities = 0
         self.header, self.trailer = self._extent(target.header), self._extent(target.trailer)
@@ -74,8 +75,9 @@ class Layouter:
     def place(self, written: Written, groups: Indexes) -> Placement:
         number, count = self.target.number, len(groups)
         extents = np.stack([written.lines[number], written.sizes[number]], axis=1)
-        numbers = {key: np.zeros(count, np.int64) for key in _NUMBERS}
-        numbers[Counted.ENTITY, "run"] = self.entities + 1 + np.arange(count)
+        numbers = {key: np.zeros(count, np.int64) for key in _NUMBERS if key in self._numberings}
+        if (Counted.ENTITY, "run") in self._numberings:
+            numbers[Counted.ENTITY, "run"] = self.entities + 1 + np.arange(count)
         placement = Placement({}, {}, np.full(count, -1), *np.zeros((3, count), np.int64), numbers)  # type: ignore[call-arg]
         self.entities += count
         # Files open in the order of their first entities, so that their numbers do not depend on where slices end.
@@ -174,7 +176,8 @@ class Layouter:
         for key, values in zip(
             _NUMBERS, [before, file.groups + nth, file.number + 1, in_file, in_file - earlier], strict=True
         ):
-            placement.numbers[key][entities] = values
+            if key in placement.numbers:
+                placement.numbers[key][entities] = values
         placement.paths[file.number] = file.path
         if file.types_path:
             placement.types_paths[file.number] = file.types_path

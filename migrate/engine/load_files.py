@@ -53,9 +53,8 @@ class LoadFiles:
     def __init__(self, bench: Workbench, target: Target, folder: Path, audit: AuditFiles) -> None:
         self.bench, self.target, self.audit = bench, target, audit
         types = RecordTypes.of_protocol(target.protocol)
-        unmarked = not types.exclusive
-        with_types, is_summary = unmarked or target.format != "fixed", not bench.program.entity_records(target)
-        self.layouter = Layouter(target, folder, with_types=with_types, is_summary=is_summary)
+        with_types = not types.exclusive or target.format != "fixed"
+        self.layouter = Layouter(bench.program, target, folder, with_types=with_types)
         self._carried: list[tuple[Indexes, list[pa.Array]]] = []
         self._places: pa.ipc.RecordBatchFileWriter | None = None
         self._checksum: Checksum | None = None

@@ -16,7 +16,7 @@ from migrate.rules.runtime.indexes import by_bucket
 from migrate.store.audit_files import LINKS, AuditFiles
 
 ORPHANS_PER_PARTITION = 5_000
-_MAPPED_AT_ONCE = 8
+_MAPPED_FOR_A_SLICE = 2**22  # the system maps far more of a file than is read
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,14 @@ class Slice:
 
 @dataclass(frozen=True)
 class Links:
-    """Where some rows of one stored batch go: the columns of LINKS."""
+    """One stored batch, and the columns of LINKS that say where some of its rows go."""
 
+    stored: pa.RecordBatch
+    first_row: int
     rows: Indexes
     entities: Indexes
     ids: Indexes
     parents: Indexes
-
-
-@dataclass(frozen=True)
-class Arranged:
-    """The linked rows of a batch, in the order of their partitions."""
-
-    rows: pa.RecordBatch
-    links: pa.RecordBatch
-    cuts: Indexes  # where each partition starts
 
 
 @dataclass
@@ -62,6 +55,7 @@ class Partitions:
     folder: Path
     audit: AuditFiles
     size: int  # in entities
+    memory: int  # that reading one may map
     driving: int = 0  # how many of the entities are the driving source's rows
     slices: list[Slice] = field(default_factory=list)
     # By entry, and for each batch of its file: where each partition's rows start.
@@ -86,22 +80,19 @@ class Partitions:
         orphans = -(-self.driving // self.size) + (entities - self.driving) // ORPHANS_PER_PARTITION
         return np.where(entities < self.driving, entities // self.size, orphans)
 
-    def arrange(self, stored: pa.RecordBatch, first_row: int, links: Links) -> Arranged:
-        partitions = self.of(links.entities)
-        order, cuts = by_bucket(partitions, int(partitions.max(initial=0)) + 1)
-        columns = [values.take(order) for values in (links.rows, links.entities, links.ids, links.parents)]
-        rows = stored.take(to_arrow(columns[0] - first_row))
-        return Arranged(rows, pa.RecordBatch.from_arrays(list(map(to_arrow, columns)), schema=LINKS), cuts)
-
-    def write(self, entry: Entry, batches: Iterable[Arranged]) -> None:
+    def write(self, entry: Entry, batches: Iterable[Links]) -> None:
+        """Each batch is put in the order of its rows' partitions."""
         self.cuts[entry.number], staged = [], None
         rows_file, links_file = self._files(entry)
-        with pa.ipc.new_file(links_file, LINKS) as links:
-            for batch in one_ahead(batches):
-                staged = staged or pa.ipc.new_file(rows_file, batch.rows.schema)
-                staged.write(batch.rows)
-                links.write(batch.links)
-                self.cuts[entry.number].append(batch.cuts)
+        with pa.ipc.new_file(links_file, LINKS) as linked:
+            for links in one_ahead(batches):
+                partitions = self.of(links.entities)
+                order, cuts = by_bucket(partitions, int(partitions.max(initial=0)) + 1)
+                columns = [values.take(order) for values in (links.rows, links.entities, links.ids, links.parents)]
+                staged = staged or pa.ipc.new_file(rows_file, links.stored.schema)
+                staged.write(links.stored.take(to_arrow(columns[0] - links.first_row)))
+                linked.write(pa.RecordBatch.from_arrays(list(map(to_arrow, columns)), schema=LINKS))
+                self.cuts[entry.number].append(cuts)
         if staged:
             staged.close()
 
@@ -122,7 +113,7 @@ class Partitions:
         ]
         if not slices:
             return Staged(None, *[np.empty(0, np.int64)] * 4)
-        rows, links = (_copied(path, slices) for path in self._files(entry))
+        rows, links = (_copied(path, slices, self.memory // _MAPPED_FOR_A_SLICE + 1) for path in self._files(entry))
         entities = to_numpy(links["entity"])
         wanted = (entities >= piece.first) & (entities < piece.end)
         if entry.number == piece.top:
@@ -147,10 +138,9 @@ def _mapped(path: str) -> pa.ipc.RecordBatchFileReader:
     return pa.ipc.open_file(pa.memory_map(path))
 
 
-def _copied(path: str, slices: list[tuple[int, int, int]]) -> pa.RecordBatch:
-    """The system maps far more than the slices that are read, so they are copied out of a few batches at a time."""
+def _copied(path: str, slices: list[tuple[int, int, int]], at_once: int) -> pa.RecordBatch:
     copies = []
-    for start in range(0, len(slices), _MAPPED_AT_ONCE):
-        reader, some = _mapped(path), slices[start : start + _MAPPED_AT_ONCE]
+    for start in range(0, len(slices), at_once):
+        reader, some = _mapped(path), slices[start : start + at_once]
         copies.append(pa.concat_batches([reader.get_batch(n).slice(first, count) for n, first, count in some]))
     return copies[0] if len(copies) == 1 else pa.concat_batches(copies)

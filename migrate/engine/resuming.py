@@ -7,6 +7,7 @@ from pathlib import Path
 
 from migrate.core.errors import MigrateError, Place
 from migrate.core.files import Stamp, sha256, stamp_of
+from migrate.core.threads import cores
 from migrate.rules.job import Job
 from migrate.sources.environment import fill
 from migrate.store.folder import RunFolder
@@ -39,7 +40,7 @@ def fingerprint(job: Job, limit: int | None, version: str) -> dict[str, str]:
 
 def file_checksums(job: Job) -> dict[str, dict[Path, str]]:
     paths = list({path for source in job.sources.values() for path in source.files})
-    with ThreadPoolExecutor(2) as threads:
+    with ThreadPoolExecutor(max(cores() - 1, 1)) as threads:
         sums = dict(zip(paths, threads.map(sha256, paths), strict=True))
     return {name: {path: sums[path] for path in source.files} for name, source in job.sources.items()}
 

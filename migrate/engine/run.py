@@ -17,7 +17,7 @@ import pyarrow as pa
 from migrate.core.errors import MigrateError, Place
 from migrate.core.files import publish, was_written_since
 from migrate.core.version import VERSION
-from migrate.engine import resuming
+from migrate.engine import resuming, tasks
 from migrate.engine.balances import source_totals
 from migrate.engine.budget import Budget, is_small
 from migrate.engine.delivery import deliver, expected_files
@@ -33,6 +33,7 @@ from migrate.engine.workers import Worker, local_workers
 from migrate.engine.writing import Writing
 from migrate.rules.database import first_line
 from migrate.rules.job import Job
+from migrate.rules.native.loop import loop_text
 from migrate.rules.runtime.workbench import TooBig, Workbench
 from migrate.sources.source import Source
 from migrate.store.audit_files import AuditFiles
@@ -128,6 +129,10 @@ class _Run:
             sources = extract(job, self.folder, self.budget, self.timeline, result)
         workers = self.settings.pool or stack.enter_context(local_workers(self._worker_count(sources)))
         result.workers = len(workers)
+        if not self._is_small(sources):
+            loops = [loop_text(query) for query in dict.fromkeys(job.program.queries.values()) if query.native]
+            for worker in workers:
+                worker.submit(tasks.warm_up, loops)
         with self.timeline.stage("partition"):
             staged = work / "staged"
             shutil.rmtree(staged, ignore_errors=True)
@@ -188,8 +193,10 @@ class _Run:
         return problems
 
     def _worker_count(self, sources: dict[str, Source]) -> int:
-        small = is_small(sum(source.size() for source in sources.values()), self.settings.limit)
-        return 1 if self.settings.workers is None and small else self.budget.workers
+        return 1 if self.settings.workers is None and self._is_small(sources) else self.budget.workers
+
+    def _is_small(self, sources: dict[str, Source]) -> bool:
+        return is_small(sum(source.size() for source in sources.values()), self.settings.limit)
 
     def _record_sources(self, sources: dict[str, Source], read: dict[str, int]) -> None:
         result, checksums = self.result, self.checksums.result()

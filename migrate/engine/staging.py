@@ -12,7 +12,7 @@ from migrate.codec.arrays import Indexes, is_valid, to_arrow
 from migrate.engine.budget import Budget
 from migrate.engine.conflicts import find_conflicts, keep_conflicts
 from migrate.engine.ordering import EntityOrder
-from migrate.engine.partitions import Arranged, Links, Partitions
+from migrate.engine.partitions import Links, Partitions
 from migrate.engine.scan import Repeats, hashes, numbered, scan, spread
 from migrate.rules.nodes import Item, SourceLevel
 from migrate.rules.program import Entry
@@ -56,9 +56,9 @@ class Staging:
         stored_bytes = sum(self.sources[entry.rows.source].size() for entry in [root, *children])
         has_lists = any(isinstance(node, Item) for node in self.bench.program.nodes)
         size = size or self.budget.entities_per_partition(order.count, stored_bytes, has_lists)
-        partitions = Partitions(self.folder, self.audit, size)
+        partitions = Partitions(self.folder, self.audit, size, self.budget.partition // 4)
         partitions.add(root.number, order.count)
-        partitions.write(root, self._driving_rows(source, order, partitions))
+        partitions.write(root, self._driving_rows(source, order))
         for entry in children:
             partitions.write(entry, self._child_rows(entry, partitions))
         two_parents = {entry: np.concatenate(rows) for entry, rows in self._two_parents.items()}
@@ -66,14 +66,14 @@ class Staging:
         keep_conflicts(self.bench.conflicts, self.audit)
         return partitions
 
-    def _driving_rows(self, source: Source, order: EntityOrder, partitions: Partitions) -> Iterator[Arranged]:
+    def _driving_rows(self, source: Source, order: EntityOrder) -> Iterator[Links]:
         entity_of = order.entities()
         for first, stored in numbered(source):
             entities = np.array(entity_of[first : first + len(stored)])
-            links = Links(np.arange(first, first + len(stored)), entities, entities, np.full(len(stored), -1))
-            yield partitions.arrange(stored, first, links)
+            rows = np.arange(first, first + len(stored))
+            yield Links(stored, first, rows, entities, entities, np.full(len(stored), -1))
 
-    def _child_rows(self, entry: Entry, partitions: Partitions) -> Iterator[Arranged]:
+    def _child_rows(self, entry: Entry, partitions: Partitions) -> Iterator[Links]:
         """Parents that do not fit in memory are taken a share at a time, each with a pass over the children."""
         assert entry.parent is not None and entry.own_key is not None
         level, source = entry.rows, self.sources[entry.rows.source]
@@ -96,9 +96,8 @@ class Staging:
                 rows, found = self._with_every_parent(entry, parents, rows, found)
                 (entities, parent_ids), alone = parents.links.take(found, axis=0).T, np.flatnonzero(found < 0)
                 entities[alone] = partitions.next_entity + orphans + np.arange(len(alone))
-                links = Links(rows, entities, np.arange(linked, linked + len(rows)), parent_ids)
+                yield Links(stored, first, rows, entities, np.arange(linked, linked + len(rows)), parent_ids)
                 orphans, linked = orphans + len(alone), linked + len(rows)
-                yield partitions.arrange(stored, first, links)
         partitions.add(entry.number, orphans)
         self._links[entry.number] = linked
         if repeats:

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import numpy as np
-
+from migrate.codec.jit import load_kernels
 from migrate.engine.judging import Judging
 from migrate.engine.outcomes import Judged, Placed, Placement
 from migrate.engine.partitions import Partitions, Slice
 from migrate.engine.placing import place
-from migrate.rules.runtime.indexes import by_bucket
+from migrate.rules.native.loop import compiled
 from migrate.rules.runtime.workbench import TooBig, Workbench
 
 Outcome = TypeVar("Outcome")
@@ -39,9 +38,11 @@ class _Memory(threading.local):
 _memory = _Memory()
 
 
-def warm_up() -> None:
-    """The first kernel to run also sets up the compiler's runtime."""
-    by_bucket(np.zeros(1, np.int64), 1)
+def warm_up(loops: list[str]) -> None:
+    """While the engine still stages rows."""
+    load_kernels()
+    for text in loops:
+        compiled(text)
 
 
 def judge_slice(setup: Path, piece: Slice, passed_over: bool) -> Timed[Judged | None]:

@@ -23,7 +23,7 @@ def serve() -> None:
     waiting: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     gc.set_threshold(50_000)
-    import_module("migrate.engine.tasks").warm_up()  # while the engine still stages rows
+    import_module("migrate.engine.tasks")  # while the engine starts up
     with suppress(OSError):
         while True:
             pickle.dump(_answer(waiting.get()), answers)

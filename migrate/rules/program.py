@@ -172,6 +172,10 @@ class Query:
     outputs: list[Sql]
     native: bool = False  # all of them have instructions
 
+    @property
+    def level(self) -> Level:
+        return self.nodes[0].level
+
     @cached_property
     def swells(self) -> bool:
         """Whether a value can be far longer than what it is made from."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from migrate import MigrateError
-from migrate.rules.native.loop import Loop
+from migrate.rules.runtime import columns
 from tests.support.rules import Fails, by_rule
 
 ROWS = 200
@@ -71,13 +71,13 @@ def rows(chance):
 @pytest.fixture
 def finished(monkeypatch):
     """For each run of a loop, whether it went to the end."""
-    outcomes, run = [], Loop.run
+    outcomes, run = [], columns.run_loop
 
     def noted(*arguments):
         outcomes.append((found := run(*arguments)) is not None)
         return found
 
-    monkeypatch.setattr(Loop, "run", noted)
+    monkeypatch.setattr(columns, "run_loop", noted)
     return outcomes
 
 

@@ -2,7 +2,9 @@
 
 import ctypes
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -39,15 +41,57 @@ ret i64 1
 give.up:
 ret i64 0
 }}"""
+_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
+_LOOPS_KEPT = 256
 _BLANKS = ctypes.create_string_buffer(LONGEST_CODE)  # read in the place of a text that is too short
+_texts: WeakKeyDictionary[Query, str] = WeakKeyDictionary()
 
 
-class Loop:
-    def __init__(self, query: Query, inputs: Sequence[Input]) -> None:
-        self.query, self._arrays = query, 0
+def run_loop(query: Query, inputs: Sequence[Input], size: int) -> dict[Sql, pa.Array] | None:
+    """For one row or more. A flag comes as true where it is raised. None if only DuckDB can say."""
+    arrays: list[NDArray[Any]] = []
+    for node, (values, parents) in zip(query.inputs, inputs, strict=True):
+        if not _is_as_typed(values.type, node):
+            return None
+        if node.level is not query.level:
+            arrays.append(np.arange(size) if parents is None else np.ascontiguousarray(parents, np.int64))
+        arrays += [is_valid(values), *_buffers(values, node.type.family)]
+    outputs = {
+        node: [np.empty(size, _DTYPES[of]) for of in ([_stored(node)] if node.reason else [_stored(node), "i8"])]
+        for node in query.outputs
+    }
+    arrays += [array for each in outputs.values() for array in each]
+    addresses = np.array([array.ctypes.data for array in arrays], np.uintp)
+    evaluate = compiled(loop_text(query))
+    if not evaluate(addresses.ctypes.data, _BLANKS, size):
+        return None
+    return {node: _array(node, *each) for node, each in outputs.items()}
+
+
+def loop_text(query: Query) -> str:
+    if query not in _texts:
+        _texts[query] = _Loop(query).text
+    return _texts[query]
+
+
+@lru_cache(_LOOPS_KEPT)
+def compiled(text: str) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=1, jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
+    engine.finalize_object()
+    function: Any = _SIGNATURE(engine.get_function_address("evaluate"))
+    function.engine = engine  # which owns the code
+    return function
+
+
+class _Loop:
+    def __init__(self, query: Query) -> None:
+        self._arrays = 0
         self._lines: list[str] = []
-        for node, (_, parents) in zip(query.inputs, inputs, strict=True):
-            self._read(node, inherited=parents is not None)
+        for node in query.inputs:
+            self._read(node, inherited=node.level is not query.level)
         for node in query.nodes:
             self._lines.append(str(node.instructions))
             if node in query.outputs:
@@ -56,30 +100,10 @@ class Loop:
             f"%slot.{n} = getelementptr ptr, ptr %arrays, i64 {n}\n%array.{n} = load ptr, ptr %slot.{n}"
             for n in range(self._arrays)
         )
-        self._engine = _compiled(_FUNCTION.format(addresses="\n".join(addresses), body="\n".join(self._lines)))
-        signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
-        self._evaluate = signature(self._engine.get_function_address("evaluate"))
-
-    def run(self, inputs: Sequence[Input], size: int) -> dict[Sql, pa.Array] | None:
-        """For one row or more. A flag comes as true where it is raised. None if only DuckDB can say."""
-        arrays: list[NDArray[Any]] = []
-        for node, (values, parents) in zip(self.query.inputs, inputs, strict=True):
-            if not _is_as_typed(values.type, node):
-                return None
-            arrays += [] if parents is None else [np.ascontiguousarray(parents, np.int64)]
-            arrays += [is_valid(values), *_buffers(values, node.type.family)]
-        outputs = {
-            node: [np.empty(size, _DTYPES[of]) for of in ([_stored(node)] if node.reason else [_stored(node), "i8"])]
-            for node in self.query.outputs
-        }
-        arrays += [array for each in outputs.values() for array in each]
-        addresses = np.array([array.ctypes.data for array in arrays], np.uintp)
-        if not self._evaluate(addresses.ctypes.data, _BLANKS, size):
-            return None
-        return {node: _array(node, *each) for node, each in outputs.items()}
+        self.text = _FUNCTION.format(addresses="\n".join(addresses), body="\n".join(self._lines))
 
     def _element(self, of: str, index: str) -> str:
-        """Of the next array, in the order in which `run` lists them."""
+        """Of the next array, in the order in which `run_loop` lists them."""
         self._lines.append(f"%at.{self._arrays} = getelementptr {of}, ptr %array.{self._arrays}, i64 {index}")
         self._arrays += 1
         return f"ptr %at.{self._arrays - 1}"
@@ -141,12 +165,3 @@ def _array(node: Sql, values: NDArray[Any], valid: Mask | None = None) -> pa.Arr
     if values.dtype == np.bool_:
         return to_arrow(values, valid)
     return pa.Array.from_buffers(arrow_type(node.type), len(values), [bitmap(valid), pa.py_buffer(values.reshape(-1))])
-
-
-def _compiled(text: str) -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=1, jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
-    engine.finalize_object()
-    return engine

@@ -1,7 +1,7 @@
 """How each kind of node gets its values and its faults."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from migrate.codec.arrays import Bytes, Indexes, is_true, is_valid, single, take, to_arrow, to_numpy
 from migrate.rules import nodes
-from migrate.rules.native.loop import Input
+from migrate.rules.native.loop import Input, run_loop
 from migrate.rules.nodes import Level, Node, SourceLevel
 from migrate.rules.program import Query
 from migrate.rules.queries import THREW
 from migrate.rules.runtime.faults import NO_FAULTS, Faults
-from migrate.rules.runtime.indexes import Sums, first_of_each, repeat, spelt
+from migrate.rules.runtime.indexes import Sums, first_of_each, spelt
 from migrate.rules.types import Family, arrow_type
 
 if TYPE_CHECKING:
@@ -82,12 +82,11 @@ def _sql(evaluation: "Evaluation", node: nodes.Sql) -> Results:
     if not size:
         yield from ((each, nulls(evaluation, each, 0), NO_FAULTS) for each in query.nodes)
         return
-    given = [_input(evaluation, each, level) for each in query.inputs]
     natively = None
     if evaluation.bench.is_worth_compiling(query, size):
-        natively = evaluation.bench.loop(query, given).run(given, size)
+        natively = run_loop(query, [_input(evaluation, each, level) for each in query.inputs], size)
     if natively is None:
-        yield from _in_duckdb(evaluation, query, given, size)
+        yield from _in_duckdb(evaluation, query, size)
         return
     for each in query.nodes:
         if not each.reason:
@@ -101,9 +100,8 @@ def _sql(evaluation: "Evaluation", node: nodes.Sql) -> Results:
             yield each, None, Faults.alike(rows, spelt(quoted), each.reason)
 
 
-def _in_duckdb(evaluation: "Evaluation", query: Query, given: Sequence[Input], size: int) -> Results:
-    columns = [values if rows is None else repeat(values, rows) for values, rows in given]
-    inputs = dict(zip([each.name for each in query.inputs], columns, strict=True)) or {"unused": pa.nulls(size)}
+def _in_duckdb(evaluation: "Evaluation", query: Query, size: int) -> Results:
+    inputs = {each.name: evaluation.column(each, query.level) for each in query.inputs} or {"unused": pa.nulls(size)}
     table = pa.Table.from_arrays(list(inputs.values()), list(inputs))
     results = _in_pieces(evaluation, query, table) if query.swells else evaluation.bench.run(query, table)
     for each in query.nodes:
@@ -118,7 +116,7 @@ def _in_duckdb(evaluation: "Evaluation", query: Query, given: Sequence[Input], s
 
 
 def _input(evaluation: "Evaluation", node: Node, level: Level) -> Input:
-    """A parent's values are not repeated for its children before they must be."""
+    """A parent's values are not repeated for its children."""
     if node.level is level or not node.level.within(evaluation.top):
         return evaluation.column(node, level), None
     return evaluation.column(node, node.level), evaluation.reach(level, node.level)

@@ -12,7 +12,6 @@ import pyarrow as pa
 from migrate.codec.arrays import Indexes, single
 from migrate.core.errors import MigrateError
 from migrate.rules.database import connect_for_rules, first_line
-from migrate.rules.native.loop import Input, Loop
 from migrate.rules.nodes import Applied
 from migrate.rules.program import LookupTable, Program, Query
 from migrate.rules.queries import INPUT, select
@@ -39,11 +38,10 @@ class Workbench:
     _statements: dict[object, "_Statement"] = field(default_factory=dict)
     _throwing: set[Query] = field(default_factory=set)
     _rows_seen: Counter[Query] = field(default_factory=Counter)
-    _loops: dict[object, Loop] = field(default_factory=dict)
 
     def unused_copy(self) -> "Workbench":
         """Without what it has opened or compiled, which belongs to one thread."""
-        return replace(self, _lookups={}, _statements={}, _throwing=set(), _rows_seen=Counter(), _loops={})
+        return replace(self, _lookups={}, _statements={}, _throwing=set(), _rows_seen=Counter())
 
     @cached_property
     def database(self) -> duckdb.DuckDBPyConnection:
@@ -57,12 +55,6 @@ class Workbench:
     def is_worth_compiling(self, query: Query, rows: int) -> bool:
         self._rows_seen[query] += rows
         return query.native and self._rows_seen[query] >= self.rows_before_compiling
-
-    def loop(self, query: Query, inputs: list[Input]) -> Loop:
-        key = query, tuple(parents is None for _, parents in inputs)
-        if key not in self._loops:
-            self._loops[key] = Loop(query, inputs)
-        return self._loops[key]
 
     def run(self, query: Query, inputs: pa.Table) -> dict[str, pa.Array]:
         """Built-in functions never throw, so the careful SQL is needed only once one of DuckDB's has."""
