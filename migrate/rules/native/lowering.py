@@ -248,7 +248,7 @@ def _number(text: str) -> Term:
     return replace(digits, family=Family.DECIMAL, scale=scale) if scale else digits
 
 
-_HANDLERS: dict[type[exp.Expr] | str, Callable[..., Term]] = {
+_HANDLERS: dict[object, Callable[..., Term]] = {
     exp.Column: _Lowering._column,
     exp.Literal: _Lowering._literal,
     exp.Null: lambda self, tree: _NULL,
