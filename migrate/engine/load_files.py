@@ -1,52 +1,21 @@
 """One target's files while they are written: their layout, their checksums and the index of their entities."""
 
-import hashlib
-import os
-from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from migrate.codec.arrays import Indexes, to_arrow
 from migrate.codec.record_types import RecordTypes
 from migrate.core.files import flush
+from migrate.engine.checksums import Checksum, crc_of_parts
 from migrate.engine.framing import Framing, waits
 from migrate.engine.layouter import Layouter
 from migrate.engine.outcomes import Placed, Placement, Written
 from migrate.rules.program import Target
+from migrate.rules.runtime.indexes import by_bucket
 from migrate.rules.runtime.workbench import Workbench
 from migrate.store.audit_files import PLACES, AuditFiles
 from migrate.store.result import LoadFile
-
-_WINDOW_BYTES = 2**23  # mapping spares a copy of every byte
-
-
-class Checksum:
-    """The SHA-256 of a file, taken as far as the file is complete, while the workers write the rest."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self.done, self.hash = path, 0, hashlib.sha256()
-
-    def advance(self, end: int) -> str:
-        with self.path.open("rb") as file:
-            end = min(end, self.path.stat().st_size)
-            while self.done < end:
-                start = self.done - self.done % _WINDOW_BYTES
-                length = min(_WINDOW_BYTES, end - start)
-                with (
-                    mmap(file.fileno(), length, offset=start, access=ACCESS_READ) as window,
-                    memoryview(window) as view,
-                ):
-                    self.hash.update(view[self.done - start :])
-                self.done = start + length
-        return self.hash.hexdigest()
-
-    def uncache(self) -> None:
-        """Frees the memory of what is hashed and flushed: it takes the next bytes far sooner than fresh memory does."""
-        if hasattr(os, "posix_fadvise") and (end := self.done - self.done % _WINDOW_BYTES):
-            with self.path.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, end, os.POSIX_FADV_DONTNEED)
 
 
 class LoadFiles:
@@ -80,11 +49,16 @@ class LoadFiles:
     def seal(self, written: Written, placement: Placement) -> list[object]:
         """Flushes a slice's bytes to disk, and gives the evidence by which a resumed run knows that they still are."""
         evidence: list[object] = []
-        sizes, ends = written.sizes[self.target.number], np.zeros(max(placement.paths, default=0) + 1, np.int64)
-        np.maximum.at(ends, placement.file[sizes > 0], (placement.offset + sizes)[sizes > 0])
+        sizes, lines = written.sizes[self.target.number], written.lines[self.target.number]
+        order, cuts = by_bucket(placement.file, max(placement.paths, default=0) + 1)
         for file, path in placement.paths.items():
-            end = int(ends[file])
-            evidence.append(self._checksum.advance(end) if self._checksum else path.stat().st_size >= end)
+            own = order[cuts[file] : cuts[file + 1]]
+            if self._checksum:
+                evidence.append(self._checksum.advance(int(placement.offset[own[-1]] + sizes[own[-1]])))
+            else:
+                evidence.append(crc_of_parts(path, placement.offset[own], sizes[own]))
+            if types := placement.types_paths.get(file):
+                evidence.append(crc_of_parts(types, 2 * (placement.line[own] - 1), 2 * lines[own]))
         for path in [*placement.paths.values(), *placement.types_paths.values()]:
             flush(path)
         if self._checksum and not self.layouter.with_types:

@@ -99,6 +99,27 @@ def test_resume_notices_an_unfinished_file_that_was_altered(insurer, tmp_path):
     assert "has changed since" in migrate.run(insurer.mapping, tmp_path, resume=True).problems[0]
 
 
+@pytest.mark.parametrize(("altered", "at"), [(None, 0), ("*.partial", 30), ("*.types", 4)])
+def test_resume_checks_the_entities_of_a_file_with_gaps(job, altered, at):
+    job.write("protocol.yaml", "{encoding: ascii, records: {HEAD: {N: digits(5)}, ROW: {N: digits(10)}}}")
+    job.write("A.csv", "ID,BATCH\n" + "".join(f"{row},{row // 7:03}\n" for row in range(1000)))
+    group = "    group: {by: [BATCH], header: [{record: HEAD, fields: {N: count(ROW)}}]}\n"
+    mapping = job.write("mapping.yaml", ROWS % ("", "fields: {N: ID}") + group)
+
+    def progress(stage, done, total):
+        if stage == "finish":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        migrate.run(mapping, job.out, progress=progress)
+    if altered:
+        with next((job.out / ".work" / "load").glob(altered)).open("rb+") as file:
+            file.seek(at)
+            file.write(b"\7")
+    result = migrate.run(mapping, job.out, resume=True)
+    assert "has changed since" in result.problems[0] if altered else result.resumed and len(job.lines()) == 1143
+
+
 def test_a_source_that_changes_under_the_run_fails_it(job):
     def progress(stage, done, total):
         if stage == "partition":
