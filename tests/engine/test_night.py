@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial, update_wrapper
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,29 @@ def test_resume_notices_an_unfinished_file_that_was_altered(insurer, tmp_path):
         file.seek(5000)
         file.write(b"\0")
     assert "has changed since" in migrate.run(insurer.mapping, tmp_path, resume=True).problems[0]
+
+
+def test_resume_knows_a_function_by_the_values_that_it_holds_too(job):
+    def scaled(number: int, by=1) -> int:
+        return int(number) * by
+
+    def with_rates(rates):
+        def converted(number: int) -> int:
+            return scaled(number, rates["EUR"])
+
+        return converted
+
+    def run(function, **options):
+        options["functions"] = {"f": function}
+        return job.run(ROWS % ("", "fields: {N: f(ID)}"), PROTOCOL, options, A="ID\n1\n")
+
+    for make in (
+        (lambda rate: with_rates({"EUR": rate})),
+        (lambda rate: update_wrapper(partial(scaled, by=rate), scaled)),
+    ):
+        assert run(make(2)).started == run(make(2), resume=True).started
+        with pytest.raises(migrate.MigrateError, match="function f has changed"):
+            run(make(3), resume=True)
 
 
 @pytest.mark.parametrize(("altered", "at"), [(None, 0), ("*.partial", 30), ("*.types", 4)])

@@ -28,6 +28,7 @@ _RETURNS = {
     bytes: types.BYTES,
     list[str]: types.list_of(types.TEXT),
 }
+_PLAIN = (str, bytes, int, float, Decimal, date, time, NoneType)
 
 
 def python_function(name: str, function: Callable[..., Any]) -> ColumnFunction:
@@ -58,12 +59,38 @@ def python_function(name: str, function: Callable[..., Any]) -> ColumnFunction:
 
 
 def code_checksum(function: Callable[..., Any]) -> str:
-    """By which --resume notices that a function has changed."""
+    """By which --resume notices that a function has changed, or a plain value or function that it reads by name."""
+    checksum, seen = hashlib.sha256(), set()
+    waiting: list[Any] = [function]
+    for value in waiting:
+        if isinstance(value, _PLAIN):
+            checksum.update(ascii(value).encode())
+        elif id(value) not in seen:
+            seen.add(id(value))
+            parts = _parts_of(value)
+            checksum.update(f"({len(parts)})".encode())
+            waiting += parts
+    return checksum.hexdigest()
+
+
+def _parts_of(value: Any) -> list[Any]:
+    """Other objects go by a name alone, since their `repr` may differ from one process to the next."""
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, set | frozenset):
+        return sorted(ascii(each) for each in value if isinstance(each, _PLAIN))
+    if isinstance(value, dict | list | tuple):
+        return [*value, *(value.values() if isinstance(value, dict) else ())]
+    function = inspect.unwrap(value.__func__ if inspect.ismethod(value) else value) if callable(value) else None
+    if not inspect.isfunction(function):
+        return [getattr(value, "__name__", type(value).__name__)]
     try:
-        code = inspect.getsource(function)
-    except (OSError, TypeError):
-        code = getattr(function, "__qualname__", type(function).__name__)
-    return hashlib.sha256(code.encode()).hexdigest()
+        code, read = inspect.getsource(function), inspect.getclosurevars(function)
+    except (OSError, ValueError):
+        return [function.__qualname__]
+    named = [each for _, each in sorted({**read.globals, **read.nonlocals}.items())]
+    own = [each for each in named if not inspect.isfunction(each) or each.__module__ == function.__module__]
+    return [code, function.__defaults__, function.__kwdefaults__, *own]
 
 
 def _apply(
