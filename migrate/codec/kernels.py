@@ -266,6 +266,16 @@ def scatter(records: Bytes, first: int, end: int, places: Indexes, base: int, ta
             _copy(start + place + width, ending, len(tail))
 
 
+@kernel
+def gather(records: Bytes, rows: Indexes, out: Bytes) -> None:
+    width, source, start, last = records.shape[1], _address(records), _address(out), len(rows) - 1
+    for row in range(len(rows)):
+        ahead = source + rows[uint64(min(row + _ROWS_AHEAD // 2, last))] * width
+        prefetch(ahead)
+        prefetch(ahead + width - 1)
+        _copy(start + row * width, source + rows[uint64(row)] * width, width)
+
+
 @helper
 def _is_printable_ascii(word: int) -> bool:
     return not (word | word - 0x20 * _EACH_BYTE | word + _EACH_BYTE) & _EACH_BYTE << 7

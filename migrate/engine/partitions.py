@@ -12,7 +12,7 @@ from migrate.core.threads import one_ahead
 from migrate.rules.nodes import SourceLevel
 from migrate.rules.program import Entry
 from migrate.rules.runtime.frames import Staged
-from migrate.rules.runtime.indexes import by_bucket
+from migrate.rules.runtime.indexes import by_bucket, rows_of
 from migrate.store.audit_files import LINKS, AuditFiles
 
 ORPHANS_PER_PARTITION = 5_000
@@ -90,7 +90,7 @@ class Partitions:
                 order, cuts = by_bucket(partitions, int(partitions.max(initial=0)) + 1)
                 columns = [values.take(order) for values in (links.rows, links.entities, links.ids, links.parents)]
                 staged = staged or pa.ipc.new_file(rows_file, links.stored.schema)
-                staged.write(links.stored.take(to_arrow(columns[0] - links.first_row)))
+                staged.write(rows_of(links.stored, columns[0] - links.first_row))
                 linked.write(pa.RecordBatch.from_arrays(list(map(to_arrow, columns)), schema=LINKS))
                 self.cuts[entry.number].append(cuts)
         if staged:
@@ -123,7 +123,7 @@ class Partitions:
             return _joined(rows, links)
         else:
             order = np.flatnonzero(wanted)
-        return _joined(rows.take(to_arrow(order)), links.take(to_arrow(order)))
+        return _joined(rows_of(rows, order), rows_of(links, order))
 
     def _files(self, entry: Entry) -> tuple[str, str]:
         """Of its rows and of their links, which have the same batches."""

@@ -1,9 +1,10 @@
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from migrate.rules.runtime.indexes import index_of
+from migrate.rules.runtime.indexes import index_of, repeat
 
 EDGES = [None, -(2**63), 2**63 - 1]
 
@@ -29,3 +30,10 @@ def test_an_index_finds_the_first_row_with_each_key(held, sought, data):
 
     assert firsts.tolist() == list(map(first, keys))
     assert index.find(pa.array(wanted, of)).tolist() == list(map(first, wanted))
+
+
+@pytest.mark.parametrize("width", [1, 15, 16, 17, 41, 300])
+def test_raw_records_are_repeated_as_arrow_takes_them(width):
+    records = pa.array([bytes((row + at) % 256 for at in range(width)) for row in range(50)], pa.binary(width))[3:]
+    for rows in [], [46], [*range(47), *range(46, -1, -2)]:
+        assert repeat(records, np.array(rows, np.int64)) == records.take(pa.array(rows, pa.int64()))

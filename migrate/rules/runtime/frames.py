@@ -10,7 +10,7 @@ from migrate.codec.arrays import Indexes, Mask, is_true, is_valid, take, to_arro
 from migrate.rules.nodes import KeptLevel, Level, ListLevel, SeriesLevel, SourceLevel
 from migrate.rules.program import ITEM_BITS
 from migrate.rules.runtime.faults import NO_FAULTS, Faults
-from migrate.rules.runtime.indexes import added_to_parents, by_bucket, index_of, places_among, sort_order
+from migrate.rules.runtime.indexes import added_to_parents, by_bucket, index_of, places_among, rows_of, sort_order
 
 if TYPE_CHECKING:
     from migrate.rules.runtime.evaluation import Evaluation
@@ -76,7 +76,7 @@ def _source_frame(evaluation: "Evaluation", level: SourceLevel) -> Frame:
     parents = index_of(to_arrow(above))[0].find(to_arrow(staged.parents))
     picks, _ = by_bucket(parents, len(above))
     evaluation.spend(len(picks))
-    return Frame(len(picks), parents[picks], picks, staged.stored and staged.stored.take(to_arrow(picks)))
+    return Frame(len(picks), parents[picks], picks, staged.stored and rows_of(staged.stored, picks))
 
 
 def _kept_frame(evaluation: "Evaluation", level: KeptLevel) -> Frame:

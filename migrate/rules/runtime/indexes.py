@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from migrate.codec.arrays import Bytes, Indexes, Mask, bitmap, is_true, is_valid, take, to_arrow, to_numpy
 from migrate.codec.jit import readonly
+from migrate.codec.kernels import gather
 from migrate.codec.spelling import decimal_text
 from migrate.rules.runtime import kernels
 from migrate.rules.types import Family, Type
@@ -85,8 +86,16 @@ def by_bucket(buckets: Indexes, count: int) -> tuple[Indexes, Indexes]:
     return order[: starts[-1]], starts[:-1]
 
 
+def rows_of(batch: pa.RecordBatch, rows: Indexes) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([repeat(values, rows) for values in batch.columns], schema=batch.schema)
+
+
 def repeat(values: pa.Array, rows: Indexes) -> pa.Array:
-    """`take`, for rows that are known to exist. Arrow's own is three times slower once a value is NULL."""
+    """`take`, for rows that are known to exist. Arrow's own is slower for raw records, and once a value is NULL."""
+    if pa.types.is_fixed_size_binary(values.type) and not values.null_count:
+        records = np.empty((len(rows), values.type.byte_width), np.uint8)
+        gather(readonly(to_numpy(values, np.dtype((np.uint8, records.shape[1:])))), _plain(rows), records)
+        return pa.Array.from_buffers(values.type, len(rows), [None, pa.py_buffer(records.reshape(-1))])
     if not (pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type)) or values.type.bit_width < 32:
         return pc.take(values, to_arrow(rows), boundscheck=False)
     taken = to_numpy(values, f"V{values.type.byte_width}").take(rows, mode="clip")
