@@ -11,7 +11,7 @@ import pyarrow as pa
 from migrate.api.arguments import in_callers_terms, listed
 from migrate.core.errors import MigrateError, Mistake, Place, UsageError
 from migrate.layout.copybook.writer import protocol_copybook
-from migrate.layout.draft import Origin, draft, plan_yaml
+from migrate.layout.draft import RowOrigin, draft, plan_yaml
 from migrate.layout.languages import Language, language_of
 from migrate.layout.load import YAML_SUFFIXES, load_description
 from migrate.layout.records import Layout, Protocol
@@ -28,7 +28,7 @@ from migrate.sources.open import argument_options, open_source
 from migrate.sources.options import SourceOptions
 
 # Says where the rows of a layout are, given the layout and the file that it was saved as.
-_Locate = Callable[[Layout, Path], Origin]
+_Locate = Callable[[Layout, Path], RowOrigin]
 
 
 @in_callers_terms()

@@ -22,7 +22,7 @@ _TEMPORAL_PATTERNS = {Kind.DATE: "YYYY-MM-DD", Kind.TIME: "hh:mm:ss", Kind.TIMES
 
 
 @dataclass(frozen=True)
-class Origin:
+class RowOrigin:
     """Where a draft's rows come from."""
 
     options: dict[str, Any]  # as a mapping writes them
@@ -72,7 +72,7 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
 
-def draft(layout: Layout, origin: Origin) -> Draft:
+def draft(layout: Layout, origin: RowOrigin) -> Draft:
     name = _plain_identifier(layout.name)
     kept, left_out = _choose(layout, origin)
     if not kept:
@@ -90,7 +90,7 @@ def draft(layout: Layout, origin: Origin) -> Draft:
     return Draft(name, source, protocol, {field.name: _rule(name, field, origin) for field in kept}, left_out)
 
 
-def _choose(layout: Layout, origin: Origin) -> tuple[list[Field], dict[str, list[str]]]:
+def _choose(layout: Layout, origin: RowOrigin) -> tuple[list[Field], dict[str, list[str]]]:
     ignored = {name.upper() for name in origin.options.get("ignore", [])}
     kept: list[Field] = []
     left_out: dict[str, list[str]] = {}
@@ -113,7 +113,7 @@ def _choose(layout: Layout, origin: Origin) -> tuple[list[Field], dict[str, list
     return kept, left_out
 
 
-def _encoding(field: Field, origin: Origin) -> str | None:
+def _encoding(field: Field, origin: RowOrigin) -> str | None:
     name = origin.encoding and (field.encoding or ("1200" if field.kind in GRAPHIC_KINDS else origin.encoding))
     try:
         return name and code_page(name).name
@@ -121,7 +121,7 @@ def _encoding(field: Field, origin: Origin) -> str | None:
         return None
 
 
-def _target(field: Field, origin: Origin, *, is_latin: bool) -> Field:
+def _target(field: Field, origin: RowOrigin, *, is_latin: bool) -> Field:
     column, target = field.column, Field(field.name, Kind.CHAR, text=field.text)
     if field.kind in _TEMPORAL_PATTERNS:
         has_fraction = Unit.FRACTION in parse_pattern(field.kind, field.pattern).units
@@ -140,7 +140,7 @@ def _target(field: Field, origin: Origin, *, is_latin: bool) -> Field:
     return replace(target, kind=Kind.DIGITS, size=digits, scale=scale, sign="leading", point=point, empty="blanks")
 
 
-def _utf8_bytes(field: Field, origin: Origin) -> int:
+def _utf8_bytes(field: Field, origin: RowOrigin) -> int:
     """The most that one unit of the field's size can take."""
     encoding = _encoding(field, origin)
     if encoding == UTF8 and origin.counts_bytes:
@@ -162,7 +162,7 @@ def _within_limit(fields: list[Field]) -> tuple[Field, ...]:
     )
 
 
-def _rule(source: str, field: Field, origin: Origin) -> str:
+def _rule(source: str, field: Field, origin: RowOrigin) -> str:
     quoted = field.name.replace('"', '""')
     table = source if _is_plain(source) else f'"{source}"'
     column = field.name if _is_plain(field.name) and field.name.upper() != source else f'{table}."{quoted}"'

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from migrate.profiler.results import Context, Term
-from migrate.profiler.table import Cells, Table
+from migrate.profiler.table import Cells, CellTable
 from migrate.rules.cleaning.terms import Terms
 
 CONTEXTS = 3
 OTHER_COLUMNS = 12
 
 
-def with_contexts(terms: Sequence[Term], table: Table, key: Sequence[str]) -> list[Term]:
+def with_contexts(terms: Sequence[Term], table: CellTable, key: Sequence[str]) -> list[Term]:
     """Each term with its first few rows."""
     rows = np.unique(np.concatenate([np.empty(0, np.int64), *(term.rows[:CONTEXTS] for term in terms)]))
     place = {row: index for index, row in enumerate(rows.tolist())}

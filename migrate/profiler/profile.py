@@ -16,7 +16,7 @@ from migrate.profiler.results import ColumnProfile, Damage, Term
 from migrate.profiler.roles import guess_role
 from migrate.profiler.settings import Settings
 from migrate.profiler.statistics import candidate_keys, describe
-from migrate.profiler.table import Table
+from migrate.profiler.table import CellTable
 from migrate.profiler.text_column import TextColumn
 
 FIRST_DISCARDED = 20
@@ -71,7 +71,7 @@ def check_columns(settings: Settings, names: list[str]) -> None:
     mistakes.raise_any()
 
 
-def profile_table(table: Table, settings: Settings) -> Profile:
+def profile_table(table: CellTable, settings: Settings) -> Profile:
     chosen = {name.upper() for name in settings.columns}
     roles = {name.upper(): role for name, role in settings.roles.items()}
     profiled = [cells for cells in table.columns if not chosen or cells.column.name.upper() in chosen]
@@ -104,7 +104,7 @@ def _key(schema: Schema, candidates: list[tuple[str, ...]]) -> tuple[str, ...]:
     return schema.key or (candidates[0] if candidates else ())
 
 
-def _findings(table: Table, terms: tuple[Term, ...]) -> Findings:
+def _findings(table: CellTable, terms: tuple[Term, ...]) -> Findings:
     place = {cells.column.name: index for index, cells in enumerate(table.columns)}
     cells = [np.empty(0, np.int64), *(term.rows * len(place) + place[term.column] for term in terms)]
     distinct, first = np.unique(np.concatenate(cells), return_index=True)

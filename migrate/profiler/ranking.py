@@ -20,12 +20,12 @@ from migrate.profiler.detectors.symbols import garbled, stray_signs
 from migrate.profiler.detectors.variants import mangled_values, title_variants, value_variants
 from migrate.profiler.results import Kind, Role, Term
 from migrate.profiler.settings import Settings
-from migrate.profiler.table import Cells, Table
+from migrate.profiler.table import Cells, CellTable
 from migrate.profiler.text_column import TextColumn
 from migrate.rules.cleaning.folding import fold
 
 
-def suspect_terms(columns: Sequence[TextColumn], table: Table, settings: Settings) -> list[Term]:
+def suspect_terms(columns: Sequence[TextColumn], table: CellTable, settings: Settings) -> list[Term]:
     """Best first."""
     witnesses, good = Witnesses(table), {fold(term).strip() for term in settings.good}
     terms = []
@@ -48,7 +48,9 @@ def _terms(column: TextColumn, claims: Iterable[Claim], good: set[str]) -> list[
     return [_term(column.cells, claims) for claims in by_term.values()]
 
 
-def _claims(column: TextColumn, columns: Sequence[TextColumn], table: Table, witnesses: Witnesses) -> Iterator[Claim]:
+def _claims(
+    column: TextColumn, columns: Sequence[TextColumn], table: CellTable, witnesses: Witnesses
+) -> Iterator[Claim]:
     yield from garbled(column)
     yield from stray_signs(column)
     yield from odd_shapes(column, table)

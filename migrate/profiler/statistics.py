@@ -14,7 +14,7 @@ from migrate.profiler.detectors.shapes import shapes_of
 from migrate.profiler.detectors.variants import titles_as_typed
 from migrate.profiler.marker_words import PLACEHOLDERS
 from migrate.profiler.results import ColumnProfile, Role, Tally
-from migrate.profiler.table import Cells, Table
+from migrate.profiler.table import Cells, CellTable
 from migrate.profiler.text_column import TextColumn
 from migrate.rules.cleaning.folding import fold
 
@@ -119,7 +119,7 @@ def _titles(text: TextColumn) -> dict[str, tuple[Tally, ...]]:
     return titles
 
 
-def candidate_keys(table: Table) -> list[tuple[str, ...]]:
+def candidate_keys(table: CellTable) -> list[tuple[str, ...]]:
     """Columns that are filled and differ in every readable row; failing that, pairs of columns."""
     rows = table.rows - table.unreadable
     whole = [cells for cells in table.columns if cells.counts.sum() == rows > 1 and not _blank(cells).any()]

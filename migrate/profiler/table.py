@@ -62,7 +62,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Table:
+class CellTable:
     schema: Schema
     rows: int
     columns: tuple[Cells, ...]
@@ -87,7 +87,7 @@ def _as_text(value: object) -> str:
     return f"{value:f}" if isinstance(value, Decimal) else str(value)
 
 
-def read_table(source: Source, progress: Callable[[int], None] = lambda rows: None) -> Table:
+def read_table(source: Source, progress: Callable[[int], None] = lambda rows: None) -> CellTable:
     columns = [column for column in source.schema.columns if column.name in source.names]
     chunks: list[list[pa.DictionaryArray]] = [[] for _ in columns]
     damaged: Counter[str | None] = Counter()
@@ -107,7 +107,7 @@ def read_table(source: Source, progress: Callable[[int], None] = lambda rows: No
         Cells(column, *_merge(column, chunks.pop(0)), damaged[column.name], tuple(examples[column.name]))
         for column in columns
     )
-    return Table(source.schema, rows, cells, damaged[None], tuple(examples[None]))
+    return CellTable(source.schema, rows, cells, damaged[None], tuple(examples[None]))
 
 
 def _merge(column: Column, chunks: list[pa.DictionaryArray]) -> tuple[pa.Array, Indexes]:

@@ -8,12 +8,12 @@ from migrate.layout.load import load_layout
 from migrate.sources.environment import fill, unset_variables
 from migrate.sources.options import SourceOptions
 from migrate.sources.snapshot import open_snapshot
-from migrate.sources.source import Origin, Source
+from migrate.sources.source import SnapshotOrigin, Source
 
 _DECISIVE = ("table", "query", "member", "ccsid", "encoding", "layout")  # for which rows are copied, and how they read
 
 
-def origin_of(options: SourceOptions, folder: Path) -> Origin:
+def origin_of(options: SourceOptions, folder: Path) -> SnapshotOrigin:
     """Each option as written, and a checksum of what it means. The environment's values are not recorded."""
     origin = {}
     for name in _DECISIVE:

@@ -14,7 +14,7 @@ from migrate.layout.fields import Field
 
 BATCH_BYTES = 16 * 2**20
 
-Origin = dict[str, dict[str, str]]
+SnapshotOrigin = dict[str, dict[str, str]]
 
 
 class Decoder(Protocol):
@@ -48,7 +48,7 @@ class Source(ABC):
     # The key and its uniqueness as the source itself declares them, which a snapshot keeps.
     own_key: tuple[tuple[str, ...], bool] | None = None
     # The table or query, by which a snapshot is known to be this source's.
-    origin: Origin | None = None
+    origin: SnapshotOrigin | None = None
 
     @property
     def names(self) -> list[str]:

@@ -20,7 +20,7 @@ from migrate.layout.records import Layout
 from migrate.sources.database.columns import Code, SqlColumn
 from migrate.sources.database.conversion import Spoilt, convert, empty_as_null
 from migrate.sources.database.link import Link
-from migrate.sources.database.table import Table
+from migrate.sources.database.table import CatalogTable
 from migrate.sources.database.wire import Form, Wire
 
 INSERT_ROWS = 5000
@@ -64,7 +64,7 @@ class _Digester:
         return to_numpy(single(digests.column(0)), np.uint64).copy()
 
 
-def wires_for(record: Layout, table: Table, columns: Sequence[SqlColumn]) -> tuple[Wire, ...]:
+def wires_for(record: Layout, table: CatalogTable, columns: Sequence[SqlColumn]) -> tuple[Wire, ...]:
     """A field with a constant value, such as the record's type, needs no column."""
     mistakes, wires = Mistakes(), []
     by_name = {column.name.upper(): column for column in columns}
@@ -87,7 +87,7 @@ def wires_for(record: Layout, table: Table, columns: Sequence[SqlColumn]) -> tup
 
 @dataclass(frozen=True)
 class Destination:
-    table: Table
+    table: CatalogTable
     wires: tuple[Wire, ...]
     records: tuple[str, ...]
 

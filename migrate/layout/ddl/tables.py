@@ -18,7 +18,7 @@ _CHANGE_BY_HAND = "Generate the table's SQL again, so that CREATE TABLE lists it
 
 
 @dataclass
-class Table:
+class DeclaredTable:
     """A mistake in one table leaves the script's others usable, so each keeps its own."""
 
     schema: str
@@ -54,7 +54,7 @@ class Table:
         return usable[0] if usable else ()
 
 
-def read_tables(path: Path) -> list[Table]:
+def read_tables(path: Path) -> list[DeclaredTable]:
     script = _Script()
     for statement in read_statements(path):
         script.read(statement)
@@ -76,15 +76,15 @@ def read_only_table(path: Path) -> Layout:
 
 class _Script:
     def __init__(self) -> None:
-        self.tables: list[Table] = []
-        self.by_name: dict[str, list[Table]] = defaultdict(list)
+        self.tables: list[DeclaredTable] = []
+        self.by_name: dict[str, list[DeclaredTable]] = defaultdict(list)
 
     def read(self, statement: Tokens) -> None:
         if statement.skip("CREATE", "TABLE") or statement.skip("CREATE", "OR", "REPLACE", "TABLE"):
             statement.skip("IF", "NOT", "EXISTS")
             place = statement.place
             *schema, name = statement.qualified_name()
-            self.tables.append(Table("".join(schema[-1:]), name, place))
+            self.tables.append(DeclaredTable("".join(schema[-1:]), name, place))
             self.by_name[name].append(self.tables[-1])
             self._apply((*schema, name), _create, statement)
         elif statement.skip("ALTER", "TABLE"):
@@ -107,7 +107,7 @@ class _Script:
         elif is_column and len(name) > 1:
             self._apply(name[:-1], lambda table, rest: _describe_column(table, name[-1], rest), statement)
 
-    def _apply(self, name: tuple[str, ...], change: Callable[[Table, Tokens], None], rest: Tokens) -> None:
+    def _apply(self, name: tuple[str, ...], change: Callable[[DeclaredTable, Tokens], None], rest: Tokens) -> None:
         schema = "".join(name[-2:-1])
         for table in reversed(self.by_name[name[-1]]):
             if schema == table.schema or not (schema and table.schema):
@@ -117,7 +117,7 @@ class _Script:
                 return
 
 
-def _create(table: Table, statement: Tokens) -> None:
+def _create(table: DeclaredTable, statement: Tokens) -> None:
     if statement.skip("FOR", "SYSTEM", "NAME"):
         statement.name()
     parts = statement.bracketed() if statement.at("(") else []
@@ -130,7 +130,7 @@ def _create(table: Table, statement: Tokens) -> None:
         raise MigrateError(f"{table.name} has no columns. Add them.")
 
 
-def _add(table: Table, part: Tokens) -> None:
+def _add(table: DeclaredTable, part: Tokens) -> None:
     if any(part.at(*words) for words in _CONSTRAINTS):
         if part.skip("CONSTRAINT"):
             part.qualified_name()
@@ -146,7 +146,7 @@ def _add(table: Table, part: Tokens) -> None:
             table.keys.append(([column.name], key == "PRIMARY", place))
 
 
-def _alter(table: Table, statement: Tokens) -> None:
+def _alter(table: DeclaredTable, statement: Tokens) -> None:
     """Keys count. A change to the columns is refused, since the data may be from before it or after."""
     while statement:
         is_added = statement.skip("ADD")
@@ -160,13 +160,13 @@ def _alter(table: Table, statement: Tokens) -> None:
             statement.take("a clause")
 
 
-def _changes_column(table: Table, statement: Tokens) -> bool:
+def _changes_column(table: DeclaredTable, statement: Tokens) -> bool:
     if statement.skip("DROP"):
         return statement.at("COLUMN") or (bool(statement) and statement.take("a name").upper() in table.fields)
     return statement.at("RENAME", "COLUMN") or statement.at("SET", "DATA", "TYPE")
 
 
-def _unique_index(table: Table, statement: Tokens) -> None:
+def _unique_index(table: DeclaredTable, statement: Tokens) -> None:
     place, parts = statement.place, statement.bracketed()
     names = [part.name() for part in parts if not part.at("(")]
     is_plain = len(names) == len(parts) and all(not part or part.at("ASC") or part.at("DESC") for part in parts)
@@ -176,17 +176,17 @@ def _unique_index(table: Table, statement: Tokens) -> None:
         table.keys.append((names, False, place))
 
 
-def _describe_table(table: Table, statement: Tokens) -> None:
+def _describe_table(table: DeclaredTable, statement: Tokens) -> None:
     if statement.skip("IS"):
         table.text = table.text or statement.take("a text in quotes", "text").strip()
 
 
-def _describe_columns(table: Table, statement: Tokens) -> None:
+def _describe_columns(table: DeclaredTable, statement: Tokens) -> None:
     for part in statement.bracketed():
         _describe_column(table, part.name(), part)
 
 
-def _describe_column(table: Table, name: str, statement: Tokens) -> None:
+def _describe_column(table: DeclaredTable, name: str, statement: Tokens) -> None:
     """A column's text outranks its heading and its comment."""
     column, is_text = table.find(name), statement.skip("TEXT")
     if statement.skip("IS") and (is_text or not column.text):

@@ -11,10 +11,10 @@ from migrate.layout.fields import Field, Kind
 from migrate.layout.options import check_record
 from migrate.layout.records import Layout, Protocol
 from migrate.layout.specification.fields import constant, read_field, stated_start
-from migrate.layout.specification.rows import Row, Sheet, read_rows, words
+from migrate.layout.specification.rows import Row, SpecificationSheet, read_rows, words
 
 
-def read_specification(sheets: Sequence[Sheet], encoding: str) -> tuple[Protocol, list[Mistake]]:
+def read_specification(sheets: Sequence[SpecificationSheet], encoding: str) -> tuple[Protocol, list[Mistake]]:
     """The protocol, and what its reader should look at. A gap becomes a filler; an overlap is an error."""
     by_record: dict[str, list[Row]] = defaultdict(list)
     for row in (row for sheet in sheets for row in read_rows(sheet)):

@@ -30,7 +30,7 @@ Line = tuple[int, Sequence[str]]  # its number, and its cells
 
 
 @dataclass(frozen=True)
-class Sheet:
+class SpecificationSheet:
     name: str  # of its record, where it has no column for that
     file: str  # as messages show it
     lines: Sequence[Line]
@@ -61,7 +61,7 @@ def is_specification(lines: Sequence[Line], *, stated: bool) -> bool:
     return False
 
 
-def read_rows(sheet: Sheet) -> Iterator[Row]:
+def read_rows(sheet: SpecificationSheet) -> Iterator[Row]:
     """A row with a single cell is a title. Where no column names the record, the title above its start does."""
     has_sections = sum(bool(_columns(cells)) for _, cells in sheet.lines) > 1
     columns: dict[str, int] = {}

@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA
 from migrate.codec.arrays import Indexes
 from migrate.profiler.claims import Claim
 from migrate.profiler.results import Kind
-from migrate.profiler.table import Cells, Groups, Table
+from migrate.profiler.table import Cells, CellTable, Groups
 from migrate.profiler.text_column import TextColumn
 
 _PAIRS = 2_000  # of rows, compared to see whether one column settles another
@@ -20,7 +20,7 @@ _MOST_WITNESSES = 4
 class Witnesses:
     """For each column whose values repeat, some pairs of rows that agree in it."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: CellTable) -> None:
         self._pairs: list[tuple[Cells, Indexes, Indexes]] = []
         for cells in table.columns:
             if len(cells.values) > 1 and cells.counts[cells.counts >= 3].sum() >= max(table.rows / 4, 10):
@@ -47,7 +47,7 @@ class Witnesses:
         ]
 
 
-def conflicts(column: TextColumn, table: Table, witnesses: Witnesses) -> Iterator[Claim]:
+def conflicts(column: TextColumn, table: CellTable, witnesses: Witnesses) -> Iterator[Claim]:
     cells = column.cells
     asked = witnesses.of(cells)
     if not asked:

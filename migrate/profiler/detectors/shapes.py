@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from migrate.codec.arrays import to_numpy
 from migrate.profiler.claims import Claim, rank_of
 from migrate.profiler.results import Kind, Role
-from migrate.profiler.table import Groups, Table
+from migrate.profiler.table import CellTable, Groups
 from migrate.profiler.text_column import TextColumn
 
 _RARE = 0.02  # a shape in this share of the cells ranks 0.5
@@ -35,7 +35,7 @@ def shapes_of(values: pa.Array, *, cased: bool) -> pa.Array:
     return pc.replace_substring_regex(shapes, r"[^\PLAa]", "A")
 
 
-def odd_shapes(column: TextColumn, table: Table) -> Iterator[Claim]:
+def odd_shapes(column: TextColumn, table: CellTable) -> Iterator[Claim]:
     if column.role is Role.NAMES or column.filled_rows < _FEWEST_ROWS or column.share(column.matching(r"\d")) < 0.3:
         return
     exact = shapes_of(column.cells.values, cased=False)
@@ -47,7 +47,7 @@ def odd_shapes(column: TextColumn, table: Table) -> Iterator[Claim]:
 
 
 def _rare(
-    column: TextColumn, table: Table, shapes: pa.Array, strays: float, ceiling: float, most_shapes: int = 12
+    column: TextColumn, table: CellTable, shapes: pa.Array, strays: float, ceiling: float, most_shapes: int = 12
 ) -> Iterator[Claim]:
     cells = column.cells
     encoded = pc.dictionary_encode(shapes)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from migrate.layout.fields import BYTES_KINDS, NUMBER_KINDS, TEMPORAL_KINDS, TEXT_KINDS, Field, Kind
-from migrate.rules.checking.origins import Origin, Origins, has_sign
+from migrate.rules.checking.origins import Origins, ValueOrigin, has_sign
 from migrate.rules.checking.result import NarrowField, Narrowness
 from migrate.rules.nodes import Fetch, Stored
 from migrate.rules.program import Rule
@@ -24,7 +24,7 @@ def narrow_findings(rule: Rule, field: Field, origins: Origins) -> tuple[NarrowF
     subject = found[0].name if len(found) == 1 and isinstance(rule.value, Stored | Fetch) else _RULE
     if summed := _summed_field(rule, origins):
         subject, given = f"{summed[0]}.{summed[1].name}", _declared(summed[1])
-        found = [Origin(subject, negative=has_sign(summed[1]))]
+        found = [ValueOrigin(subject, negative=has_sign(summed[1]))]
     elif subject == _RULE and not any(origin.whole_digits for origin in found):
         given = replace(given, digits=given.scale)  # the type of a counter, a total or a cast text says nothing of it
     elif given.exact and subject == _RULE:
@@ -50,7 +50,7 @@ def _summed_field(rule: Rule, origins: Origins) -> tuple[str, Field] | None:
     return None
 
 
-def _size(field: Field, given: Type, subject: str, found: list[Origin]) -> Problems:
+def _size(field: Field, given: Type, subject: str, found: list[ValueOrigin]) -> Problems:
     if field.kind in NUMBER_KINDS:
         yield from _number(field, given, subject, found)
     elif field.kind in TEMPORAL_KINDS:
@@ -58,21 +58,21 @@ def _size(field: Field, given: Type, subject: str, found: list[Origin]) -> Probl
             yield "decimals", subject, "have a time of day"
     elif field.kind in TEXT_KINDS | BYTES_KINDS:
         length = given.digits + bool(given.scale) if given.exact else _ISO_LENGTHS.get(given.family, given.length)
-        longest = max(found, key=lambda origin: origin.length, default=Origin(subject))
+        longest = max(found, key=lambda origin: origin.length, default=ValueOrigin(subject))
         if length is None or length == longest.length:
             length, subject = longest.length, longest.name
         if length > field.size:
             yield "length", subject, f"have {length:,} characters"
 
 
-def _number(field: Field, given: Type, subject: str, found: list[Origin]) -> Problems:
+def _number(field: Field, given: Type, subject: str, found: list[ValueOrigin]) -> Problems:
     held = of_column(field.column)
     if given.exact and held.exact:
         if given.whole_digits > held.whole_digits:
             where = " before the point" if given.scale or held.scale else ""
-            widest = max(found, key=lambda origin: origin.whole_digits, default=Origin(subject))
+            widest = max(found, key=lambda origin: origin.whole_digits, default=ValueOrigin(subject))
             if widest.whole_digits <= held.whole_digits:
-                widest = Origin(subject, whole_digits=given.whole_digits + (subject == _RULE))
+                widest = ValueOrigin(subject, whole_digits=given.whole_digits + (subject == _RULE))
             yield "digits", widest.name, f"have {widest.whole_digits} digits{where}"
         if given.scale > held.scale:
             yield "decimals", subject, f"have {given.scale} decimal{'s' * (given.scale > 1)}"
@@ -80,7 +80,7 @@ def _number(field: Field, given: Type, subject: str, found: list[Origin]) -> Pro
         yield "sign", negative[0], "be negative"
 
 
-def _nulls(field: Field, found: list[Origin]) -> Problems:
+def _nulls(field: Field, found: list[ValueOrigin]) -> Problems:
     refused = field.required or (field.kind in {*NUMBER_KINDS, *TEMPORAL_KINDS, Kind.FLOAT} and not field.empty)
     if refused and (null := [origin.name for origin in found if origin.null]):
         yield "null", null[-1], "be NULL"

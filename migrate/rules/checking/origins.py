@@ -30,7 +30,7 @@ _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod)
 
 
 @dataclass(frozen=True)
-class Origin:
+class ValueOrigin:
     """A column, or the part of a rule that makes a NULL, with what is left of it in the rule's value."""
 
     name: str
@@ -58,7 +58,7 @@ class Origins:
         self._fields = {(name, field.name): field for name, each in sources.items() for field in each.declared_fields}
         self._lists = {rule.shapes: rule for rule in program.rules if rule.role == "each"}
         self._conditions = [(rule, self.tree(rule)) for rule in program.rules if rule.role in ("where", "check")]
-        self._known: dict[Rule, list[Origin]] = {}
+        self._known: dict[Rule, list[ValueOrigin]] = {}
 
     def tree(self, rule: Rule) -> exp.Expr:
         """{value: X} is no SQL, but no constant can pass anything on, unless it is NULL."""
@@ -69,20 +69,20 @@ class Origins:
         except MigrateError:  # a part of a `where` is spelt anew; should that not parse, it only gives no findings
             return exp.Literal.string(rule.text)
 
-    def of(self, rule: Rule) -> list[Origin]:
+    def of(self, rule: Rule) -> list[ValueOrigin]:
         if rule not in self._known:
             before = [tree for each, tree in self._conditions if rule.level.within(each.shapes or each.level)]
             reading = _Reading(rule).testing([test for tree in before for test in _value_tests(tree)])
             self._known[rule] = list(dict.fromkeys(self._follow(self.tree(rule), reading)))
         return self._known[rule]
 
-    def _follow(self, tree: exp.Expr, reading: _Reading) -> Iterator[Origin]:
+    def _follow(self, tree: exp.Expr, reading: _Reading) -> Iterator[ValueOrigin]:
         if isinstance(tree, exp.Column):
             null, negative = (tree.name.upper() not in names for names in (reading.tested, reading.bounded))
             for origin in self._named(tree, reading.rule):
                 yield replace(origin, negative=origin.negative and negative, null=origin.null and null)
         elif isinstance(tree, exp.Null):
-            yield Origin("the rule", null=True)
+            yield ValueOrigin("the rule", null=True)
         elif isinstance(tree, exp.Case | exp.If):
             yield from self._branches(tree, reading)
         elif isinstance(tree, exp.Anonymous):
@@ -90,12 +90,12 @@ class Origins:
         elif isinstance(tree, exp.Paren | exp.Cast | exp.Trim):
             yield from self._follow(tree.this, reading)
             if isinstance(tree, exp.TryCast):
-                yield Origin(quote(tree), null=True)
+                yield ValueOrigin(quote(tree), null=True)
         elif isinstance(tree, (*_ARITHMETIC, exp.Neg, exp.DPipe, exp.Array)):
             for part in tree.iter_expressions():
                 yield from self._follow(part, reading)
 
-    def _branches(self, tree: exp.Case | exp.If, reading: _Reading) -> Iterator[Origin]:
+    def _branches(self, tree: exp.Case | exp.If, reading: _Reading) -> Iterator[ValueOrigin]:
         branches = tree.args.get("ifs") or [tree]
         inside = reading.testing([test for branch in branches for test in _value_tests(branch.this)])
         for branch in branches:
@@ -103,9 +103,9 @@ class Origins:
         if otherwise := tree.args.get("default") or tree.args.get("false"):
             yield from self._follow(otherwise, inside)
         else:
-            yield Origin("a `case` with no `else`", null=True)
+            yield ValueOrigin("a `case` with no `else`", null=True)
 
-    def _call(self, tree: exp.Anonymous, reading: _Reading) -> Iterator[Origin]:
+    def _call(self, tree: exp.Anonymous, reading: _Reading) -> Iterator[ValueOrigin]:
         name, arguments = tree.name.lower(), tree.expressions
         if name == "lookup":
             yield from self._looked_up(arguments[0], reading.rule)
@@ -116,13 +116,13 @@ class Origins:
         elif arguments:
             for origin in self._follow(arguments[0], reading):
                 length = origin.length if name in _KEEP_LENGTH else 0
-                number = origin if name in _KEEP_SIGN | _FORGIVING else Origin(origin.name)
+                number = origin if name in _KEEP_SIGN | _FORGIVING else ValueOrigin(origin.name)
                 yield replace(number, length=length, null=origin.null and name in _KEEP_NULL)
             # cyymmdd() and its kin, which read zero as no date
             if name in _FORGIVING or ("yy" in name and "dd" in name and not _names_in(arguments[:1]) <= reading.tested):
-                yield Origin(quote(tree), null=True)
+                yield ValueOrigin(quote(tree), null=True)
 
-    def _named(self, column: exp.Column, rule: Rule) -> list[Origin]:
+    def _named(self, column: exp.Column, rule: Rule) -> list[ValueOrigin]:
         name, table = column.name.upper(), column.table.upper()
         for level in _outwards(rule.level):
             if isinstance(level, SourceLevel) and table in ("", level.source.upper()):
@@ -133,19 +133,19 @@ class Origins:
         lets = [let for let in rule.needs if let.role == "let" and let.name.upper() == name]
         return [origin for let in lets if rule.level.within(let.level) for origin in self.of(let)]
 
-    def _looked_up(self, wanted: exp.Expr, rule: Rule) -> Iterator[Origin]:
+    def _looked_up(self, wanted: exp.Expr, rule: Rule) -> Iterator[ValueOrigin]:
         for node in (site.node for site in rule.sites):
             if isinstance(node, Fetch) and f"{node.table.source}.{node.column}".upper() == quote(wanted).upper():
                 yield self._column(node.table.source, node.table.columns[node.column])
 
-    def _column(self, source: str, node: Stored) -> Origin:
+    def _column(self, source: str, node: Stored) -> ValueOrigin:
         """A key is taken to be positive, though most are declared with a sign."""
         assert node.column is not None
         field, is_key = self._fields.get((source, node.column)), node.column in self.program.schemas[source].key
         null = field is not None and (field.nullable or field.kind in TEMPORAL_KINDS or bool(field.needs or field.when))
         negative = node.type.exact and (field is None or has_sign(field))
         sizes = _length(node.type), node.type.whole_digits
-        return Origin(f"{source}.{node.column}", *sizes, negative and not is_key, null and not is_key)
+        return ValueOrigin(f"{source}.{node.column}", *sizes, negative and not is_key, null and not is_key)
 
 
 def has_sign(field: Field) -> bool:

@@ -15,7 +15,7 @@ from migrate.sources.database.columns import SqlColumn
 from migrate.sources.database.ibm_i import HostCatalog
 from migrate.sources.database.link import Link, Product, Record
 from migrate.sources.database.server import Server
-from migrate.sources.database.table import Table
+from migrate.sources.database.table import CatalogTable
 from migrate.sources.options import SourceOptions
 
 log = logging.getLogger("migrate")
@@ -46,7 +46,7 @@ def inspect_tables(options: SourceOptions, patterns: Sequence[str]) -> list[Layo
         return [server.run(f"describing {table}", partial(_inspect, table=table)) for table in unique]
 
 
-def _inspect(link: Link, table: Table) -> Layout:
+def _inspect(link: Link, table: CatalogTable) -> Layout:
     table = describe(link, table)
     if table.members == ():
         log.warning("%s has no member, and so no rows.", table)
@@ -56,7 +56,7 @@ def _inspect(link: Link, table: Table) -> Layout:
     return table.layout()
 
 
-def find_table(link: Link, typed: str, *, anywhere: bool = True) -> Table:
+def find_table(link: Link, typed: str, *, anywhere: bool = True) -> CatalogTable:
     """LIB.NAME, LIB/NAME or NAME, in any letter case unless it is in double quotes.
 
     A bare name is sought in the connection's own library first, and then, with `anywhere`, in all the others.
@@ -77,7 +77,7 @@ def find_table(link: Link, typed: str, *, anywhere: bool = True) -> Table:
     raise MigrateError(f"there is no table {typed}, or it is kept from this user. {advice}")
 
 
-def _matching(link: Link, pattern: str) -> list[Table]:
+def _matching(link: Link, pattern: str) -> list[CatalogTable]:
     schema, name = _split(pattern)
     if name.startswith('"') or not _WILDCARDS.keys() & set(name):
         here = None if schema else _current_schema(link)
@@ -117,20 +117,20 @@ def _current_schema(link: Link) -> str | None:
     return '"' + name.rstrip().replace('"', '""') + '"' if name and name.strip() != "*LIBL" else None
 
 
-def _listed(link: Link, schema: str | None, name: str) -> list[Table]:
+def _listed(link: Link, schema: str | None, name: str) -> list[CatalogTable]:
     """The driver takes patterns, so ORD_H also finds ORDXH."""
     tables = []
     for _, owner, table, kind, remarks, *_ in _by_position(link.metadata("tables", schema, name)):
         if schema in (None, "%", owner) and name in ("%", table) and not re.search("INDEX|SEQUENCE|TYPE", kind):
-            tables.append(Table(owner or None, table, is_view="TABLE" not in kind, text=remarks))
+            tables.append(CatalogTable(owner or None, table, is_view="TABLE" not in kind, text=remarks))
     return tables
 
 
-def _in_schema(link: Link, schema: str) -> list[Table]:
+def _in_schema(link: Link, schema: str) -> list[CatalogTable]:
     return next(filter(None, (_listed(link, spelling, "%") for spelling in _spellings(schema))), [])
 
 
-def _named(link: Link, schema: str | None, name: str) -> list[Table]:
+def _named(link: Link, schema: str | None, name: str) -> list[CatalogTable]:
     for owner in _spellings(schema) if schema else [None]:
         for spelling in _spellings(name):
             if found := _listed(link, owner, spelling):
@@ -146,7 +146,7 @@ def _by_position(records: Iterable[Record]) -> list[list[str]]:
     return [[(value or "").rstrip() for value in record.values()] for record in records]
 
 
-def columns_of(link: Link, table: Table) -> tuple[SqlColumn, ...]:
+def columns_of(link: Link, table: CatalogTable) -> tuple[SqlColumn, ...]:
     columns = []
     listed = link.metadata("columns", table.schema, table.name)
     for record, values in zip(listed, _by_position(listed), strict=True):
@@ -161,12 +161,12 @@ def columns_of(link: Link, table: Table) -> tuple[SqlColumn, ...]:
     return tuple(columns)
 
 
-def describe(link: Link, table: Table) -> Table:
+def describe(link: Link, table: CatalogTable) -> CatalogTable:
     key = _unique_key(link, table)
     return HostCatalog(link).enrich(replace(table, columns=columns_of(link, table), key=key, unique=bool(key)))
 
 
-def _unique_key(link: Link, table: Table) -> tuple[str, ...]:
+def _unique_key(link: Link, table: CatalogTable) -> tuple[str, ...]:
     if table.is_view:
         return ()
     if primary := _by_position(link.metadata("primary key", table.schema, table.name)):
@@ -182,7 +182,7 @@ def _unique_key(link: Link, table: Table) -> tuple[str, ...]:
     return min((key for key in keys if certain.issuperset(key)), key=len, default=())
 
 
-def changed_by_delete(link: Link, table: Table) -> set[Table]:
+def changed_by_delete(link: Link, table: CatalogTable) -> set[CatalogTable]:
     """The tables whose rows the server deletes or alters when it deletes this one's."""
     references = _by_position(link.metadata("references", table.schema, table.name))
-    return {Table(values[5] or None, values[6]) for values in references if values[10] in _DELETE_ACTIONS}
+    return {CatalogTable(values[5] or None, values[6]) for values in references if values[10] in _DELETE_ACTIONS}

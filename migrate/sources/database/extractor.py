@@ -23,7 +23,7 @@ from migrate.sources.database.link import Access, Link
 from migrate.sources.database.ranges import Cutter, Range
 from migrate.sources.database.reconciling import Tally, Totals, changed_sums, false_nulls, row_stamp, write_counter
 from migrate.sources.database.server import Result, Server, outcome
-from migrate.sources.database.table import Table
+from migrate.sources.database.table import CatalogTable
 from migrate.sources.database.wire import Wire
 from migrate.sources.options import SourceOptions
 from migrate.sources.snapshot import Part, finished_part, read_part, write_part
@@ -71,7 +71,7 @@ class Progress:
 @dataclass
 class TableExtractor:
     server: Server
-    table: Table
+    table: CatalogTable
     members: Sequence[str]  # those to read; none where the table has no members to choose from
     wires: Sequence[Wire]
     schema: Schema  # the wires' columns, then the member's if it is wanted

@@ -12,7 +12,7 @@ from migrate.layout.fields import BYTES_KINDS, Kind
 from migrate.sources.database.columns import Code, SqlColumn
 from migrate.sources.database.faults import Fault
 from migrate.sources.database.link import Link, Product
-from migrate.sources.database.table import Table
+from migrate.sources.database.table import CatalogTable
 
 log = logging.getLogger("migrate")
 
@@ -66,13 +66,13 @@ class HostCatalog:
         files = self._read("QSYS2.SYSTABLES", "TABLE_SCHEMA = ?", library) or []
         return {file["TABLE_NAME"] for file in files if file.get("FILE_TYPE") == "S"}
 
-    def members(self, table: Table) -> list[Member] | None:
+    def members(self, table: CatalogTable) -> list[Member] | None:
         # SQL reads a file's first member and says nothing of the others, so on a real host this must not fail.
         needed = self._link.product is Product.IBM_I
         found = self._read("QSYS2.SYSPARTITIONSTAT", _OF_TABLE, table.schema, table.name, needed=needed)
         return None if found is None else sorted(map(_member, found), key=lambda member: member.name)
 
-    def enrich(self, table: Table) -> Table:
+    def enrich(self, table: CatalogTable) -> CatalogTable:
         if not self._exists:
             return table
         file = (self._read("QSYS2.SYSTABLES", _OF_TABLE, table.schema, table.name) or [{}])[0]
@@ -95,7 +95,7 @@ class HostCatalog:
         names = None if any(member.is_partition for member in members) else tuple(member.name for member in members)
         return replace(table, members=names, rows=sum(member.rows for member in members))
 
-    def _can_be_read(self, table: Table) -> bool:
+    def _can_be_read(self, table: CatalogTable) -> bool:
         """The catalog also lists no member of a file that it keeps from this user, which must not pass for empty."""
         try:
             return self._link.value(f"SELECT COUNT(*) FROM {self._link.quoted(table.schema, table.name)}") != "0"
@@ -104,7 +104,7 @@ class HostCatalog:
                 raise
             return False
 
-    def _columns(self, table: Table) -> tuple[SqlColumn, ...]:
+    def _columns(self, table: CatalogTable) -> tuple[SqlColumn, ...]:
         where = _OF_TABLE, table.schema, table.name
         listed = self._read("QSYS2.SYSCOLUMNS2", *where) or self._read("QSYS2.SYSCOLUMNS", *where)
         entries = {entry["COLUMN_NAME"].upper(): entry for entry in listed or ()}
@@ -115,7 +115,7 @@ class HostCatalog:
             log.warning("%s: the catalog does not list %s, which is left out.", table, ", ".join(unlisted))
         return tuple(_enriched(column, entry) for column, entry in known if entry)
 
-    def _with_dds_key(self, table: Table, library: str | None) -> Table:
+    def _with_dds_key(self, table: CatalogTable, library: str | None) -> CatalogTable:
         """A DDS key only orders the records, unless the file says UNIQUE."""
         file = library, table.system_name or table.name
         where = "DBKLIB = ? AND DBKFIL = ?"
@@ -164,7 +164,7 @@ def _enriched(column: SqlColumn, entry: Entry) -> SqlColumn:
 
 
 @contextmanager
-def reading(link: Link, table: Table, member: str | None) -> Iterator[str]:
+def reading(link: Link, table: CatalogTable, member: str | None) -> Iterator[str]:
     """The name to select from. A member is reached through an alias in QTEMP, which only this connection sees."""
     name = link.quoted(table.schema, table.name)
     if member is None:

@@ -7,7 +7,7 @@ from migrate.core.errors import MigrateError
 from migrate.layout.fields import NUMBER_KINDS, TEXT_KINDS
 from migrate.sources.database.columns import SqlColumn
 from migrate.sources.database.link import Link
-from migrate.sources.database.table import Table
+from migrate.sources.database.table import CatalogTable
 
 # An old host may scan the whole file for each range, so a larger table gets larger ranges, not more.
 USUAL_RANGE_ROWS, USUAL_MOST_RANGES = 50_000, 32
@@ -40,7 +40,7 @@ class Range:
 @dataclass(frozen=True)
 class Cutter:
     link: Link
-    table: Table
+    table: CatalogTable
     member: str | None
     name: str  # to select from
     range_rows: int | None

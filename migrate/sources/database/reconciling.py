@@ -12,7 +12,7 @@ from migrate.codec.rows import Rows
 from migrate.layout.fields import NUMBER_KINDS
 from migrate.sources.database.link import Link, Product
 from migrate.sources.database.ranges import Range
-from migrate.sources.database.table import Table
+from migrate.sources.database.table import CatalogTable
 from migrate.sources.database.wire import Wire
 
 _EXACT = Context(prec=100)
@@ -66,7 +66,7 @@ def row_stamp(link: Link, name: str) -> str:
     return (found[0]["STAMP"] or "0") if found else ""
 
 
-def write_counter(link: Link, table: Table) -> str | None:
+def write_counter(link: Link, table: CatalogTable) -> str | None:
     """H2 counts a table's writes, but only since it started. While the count stands still, sums can add nothing."""
     if link.product is not Product.H2 or table.is_view:
         return None

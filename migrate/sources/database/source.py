@@ -21,7 +21,7 @@ from migrate.sources.database.extractor import Progress, TableExtractor
 from migrate.sources.database.link import Link
 from migrate.sources.database.matching import matched_wires, plain_wires
 from migrate.sources.database.server import Server
-from migrate.sources.database.table import Table
+from migrate.sources.database.table import CatalogTable
 from migrate.sources.options import SourceOptions
 from migrate.sources.snapshot import Part, complete_snapshot, finish_snapshot, read_part, write_part
 from migrate.sources.source import Extraction, Source
@@ -55,10 +55,12 @@ class DatabaseSource(Source):
         if self._table.members == ():
             log.warning("%s has no member, and so no rows.", self._table)
 
-    def _describe(self, link: Link) -> tuple[Table, str]:
+    def _describe(self, link: Link) -> tuple[CatalogTable, str]:
         if self._query is None:
             return describe(link, find_table(link, str(self._options.table))), link.product_name
-        return Table(None, "the query", is_view=True, columns=tuple(link.describe(self._query))), link.product_name
+        return CatalogTable(
+            None, "the query", is_view=True, columns=tuple(link.describe(self._query))
+        ), link.product_name
 
     def _chosen_members(self) -> tuple[str, ...]:
         members, mistakes = self._table.members or (), Mistakes()

@@ -12,7 +12,7 @@ from migrate.sources.database.columns import SqlColumn
 
 
 @dataclass(frozen=True)
-class Table:
+class CatalogTable:
     schema: str | None
     name: str
     is_view: bool = False

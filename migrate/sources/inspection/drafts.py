@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from migrate.core.errors import Mistake, Place
-from migrate.layout.draft import Origin
+from migrate.layout.draft import RowOrigin
 from migrate.layout.languages import Language, language_of
 from migrate.layout.records import Layout
 from migrate.sources.database.address import HIDDEN, redact
@@ -18,18 +18,18 @@ _DATA_SUFFIXES = (".dat", ".bin", ".ebc", ".del", ".csv")
 _PATHS = ("file", "layout", "jar")
 
 
-def table_origin(layout: Layout, saved: Path, options: SourceOptions) -> Origin:
+def table_origin(layout: Layout, saved: Path, options: SourceOptions) -> RowOrigin:
     connection = redact(str(options.connection)).replace(HIDDEN, "${MIGRATE_PASSWORD}")
     given = _given(options, "connection", "table", "layout", "password")
-    return Origin({"connection": connection, "table": layout.table, "layout": saved, **given}, layout.encoding)
+    return RowOrigin({"connection": connection, "table": layout.table, "layout": saved, **given}, layout.encoding)
 
 
-def data_origin(options: SourceOptions, booleans: tuple[str, ...]) -> Origin:
+def data_origin(options: SourceOptions, booleans: tuple[str, ...]) -> RowOrigin:
     """Its texts were measured in UTF-8."""
-    return Origin(_given(options), "utf-8", counts_bytes=True, booleans=booleans)
+    return RowOrigin(_given(options), "utf-8", counts_bytes=True, booleans=booleans)
 
 
-def member_origin(layout: Layout, saved: Path, options: SourceOptions, notes: list[Mistake]) -> Origin:
+def member_origin(layout: Layout, saved: Path, options: SourceOptions, notes: list[Mistake]) -> RowOrigin:
     """Source text says nothing of where the rows are, so they are looked for beside it."""
     member = Path(layout.place.file if layout.place else saved)
     data = Path(str(options.file)) if options.layout else _data_beside(member, layout.name)
@@ -37,7 +37,9 @@ def member_origin(layout: Layout, saved: Path, options: SourceOptions, notes: li
     if not data.is_file():
         notes.append(Mistake("is where the draft expects the rows. Put them there, or change its `file`.", Place(data)))
     elif file_type_of(data, options, layout=layout) != "fixed":
-        return Origin(given | {name: value for name, value in _given(options).items() if name in ("ccsid", "encoding")})
+        return RowOrigin(
+            given | {name: value for name, value in _given(options).items() if name in ("ccsid", "encoding")}
+        )
     if language_of(member) is Language.COBOL:  # whose programs often pad text with LOW-VALUES
         given.setdefault("low_values", "blank")
     if layout.encoding is None:
@@ -46,7 +48,7 @@ def member_origin(layout: Layout, saved: Path, options: SourceOptions, notes: li
             f"The draft assumes ccsid: {_USUAL_CCSID}. A wrong one changes letters without an error: check DSPFFD."
         )
         notes.append(Mistake(problem))
-    return Origin(given, layout.encoding or _USUAL_CCSID, counts_bytes=True)
+    return RowOrigin(given, layout.encoding or _USUAL_CCSID, counts_bytes=True)
 
 
 def relative_to(folder: Path, options: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from migrate.core.errors import MigrateError, Mistake, Place, nearest
 from migrate.core.located_yaml import Text
 from migrate.layout.records import DEFAULT_ENCODING
 from migrate.layout.specification.protocol import read_specification
-from migrate.layout.specification.rows import Sheet, is_specification
+from migrate.layout.specification.rows import SpecificationSheet, is_specification
 from migrate.sources.cells.grid import sheet_names
 from migrate.sources.cells.open import open_sheet
 from migrate.sources.file_types import file_type_of
@@ -52,7 +52,7 @@ def inspect_specification(path: Path, sheets: list[SourceOptions], *, stated: bo
             continue
         lines = [(line.number, line.cells) for line in opened.whole_lines()]
         file = f"{path}[{options.sheet}]" if options.sheet else str(path)
-        found.append(Sheet(options.sheet or path.stem, file, lines))
+        found.append(SpecificationSheet(options.sheet or path.stem, file, lines))
     if not found:
         if stated:
             raise MigrateError(
