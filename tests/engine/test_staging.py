@@ -90,3 +90,23 @@ def test_a_repeat_at_the_edge_of_two_rising_batches_is_found(tmp_path):
     repeats.add(np.array([3, 4]))
 
     assert repeats.rows().tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("staging", [2**11, 2**28])
+@pytest.mark.parametrize("spread", [1, 2**28, 2**59])
+def test_whole_numbers_order_entities_alike_however_they_are_sorted(job, monkeypatch, spread, staging):
+    """Keys that lie close together are packed into one number, unless memory is short. DuckDB sorts the others."""
+    monkeypatch.setattr(Budget, "of", lambda *_: Budget(1, 2**28, staging, 2**28))
+    choose = random.Random(spread)
+    rows = [(choose.randint(-3, 3) * spread, choose.randint(-9, 9) * spread, key) for key in range(-150, 150)]
+    choose.shuffle(rows)
+    table = pa.table(dict(zip(["DOWN", "UP", "ID"], zip(*rows, strict=True), strict=True)))
+    mapping = """
+        sources: {A: {key: [ID]}}
+        target: {protocol: protocol.yaml, file: load.txt}
+        from: A
+        order: [DOWN desc, UP, DOWN]
+        records: [{record: R, fields: {LINE: 0, TEXT: ID}}]
+    """
+    assert job.run(mapping, PROTOCOL, A=pa.Table.from_batches(table.to_batches(70)))
+    assert [int(line[6:]) for line in job.lines()] == [key for *_, key in sorted(rows, key=lambda r: (-r[0], *r[1:]))]
