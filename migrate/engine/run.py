@@ -33,7 +33,7 @@ from migrate.engine.workers import Worker, local_workers
 from migrate.engine.writing import Writing
 from migrate.rules.database import first_line
 from migrate.rules.job import Job
-from migrate.rules.native.loop import loop_text
+from migrate.rules.native.loop import loop_texts
 from migrate.rules.runtime.workbench import TooBig, Workbench
 from migrate.sources.source import Source
 from migrate.store.audit_files import AuditFiles
@@ -130,7 +130,8 @@ class _Run:
         workers = self.settings.pool or stack.enter_context(local_workers(self._worker_count(sources)))
         result.workers = len(workers)
         if not self._is_small(sources):
-            loops = [loop_text(query) for query in dict.fromkeys(job.program.queries.values()) if query.native]
+            native = [query for query in dict.fromkeys(job.program.queries.values()) if query.native]
+            loops = [text for query in native for text in loop_texts(query)]
             for worker in workers:
                 worker.submit(tasks.warm_up, loops)
         with self.timeline.stage("partition"):

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 
 from migrate import MigrateError
+from migrate.rules.native import loop
+from migrate.rules.native.instructions import MOST_LINES
 from migrate.rules.runtime import columns
 from tests.support.rules import Fails, by_rule
 
@@ -117,3 +119,24 @@ def test_a_row_fails_without_duckdb(tmp_path, finished):
     rows = {"A": pa.array([Decimal("0.50")] * 2, pa.decimal128(2, 2)), "N": pa.array([0, 3], pa.int16())}
     assert by_rule(tmp_path, "round(A / N, 2)", rows) == [Fails("division by zero"), Decimal("0.17")]
     assert finished == [True]
+
+
+def test_a_number_with_no_room_for_a_leading_zero_is_quoted_alike(tmp_path):
+    rows = {"A": pa.array([Decimal(0)], pa.decimal128(38, 38)), "B": [True]}
+    assert by_rule(tmp_path, "case when B then error('is odd', A) else 1 end", rows) == [Fails("is odd")]
+
+
+def test_a_rule_that_would_take_long_to_compile_is_left_to_duckdb(tmp_path, finished):
+    codes = ", ".join(f"'C{number}'" for number in range(1000))
+    assert by_rule(tmp_path, f"T in ({codes})", {"T": ["C999", "C1000"]}) == [True, False]
+    assert not finished
+
+
+def test_many_rules_are_compiled_as_several_short_loops(tmp_path, finished, monkeypatch):
+    texts, compiled = [], loop.compiled
+    monkeypatch.setattr(loop, "compiled", lambda text: texts.append(text) or compiled(text))
+    rule = " + ".join(f"(yyyymmdd(YMD + {days}) - yyyymmdd(YMD))" for days in range(8))
+    found = by_rule(tmp_path, rule, {"YMD": pa.array([20240101, 0, 20240125], pa.int32())})
+    assert (found[0], finished) == (28, [True])
+    assert len(texts) > 1
+    assert max(text.count("\n") for text in texts) < 2 * MOST_LINES

@@ -13,6 +13,11 @@ from migrate.rules.types import Family, Type
 LARGEST = 10**MAX_BIGINT_DIGITS - 1  # beyond it, DuckDB may hold a decimal in too few digits and throw
 _LARGEST_DAY = 10**7  # beyond the years 1 to 9999, and short of DuckDB's limit and its infinity
 LONGEST_CODE = 32  # in bytes, of a text constant that is compared
+MOST_LINES = 2_000  # of one node, and of one loop. LLVM's time grows with the square of a function's length
+
+
+class LeftToDuckDB(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Instructions:
         return "\n".join(self._lines)
 
     def emit(self, instruction: str) -> str:
+        if len(self._lines) >= MOST_LINES:
+            raise LeftToDuckDB
         register = f"%{self.name}.{len(self._lines)}"
         self._lines.append(f"{register} = {instruction}")
         return register

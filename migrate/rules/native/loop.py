@@ -1,7 +1,7 @@
-"""A query's instructions in one loop over its rows, compiled by the LLVM that Numba brings."""
+"""A query's instructions in loops over its rows, compiled by the LLVM that Numba brings."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from migrate.codec.arrays import Indexes, Mask, bitmap, is_true, is_valid, to_arrow, to_numpy
-from migrate.rules.native.instructions import LONGEST_CODE, largest
+from migrate.rules.native.instructions import LONGEST_CODE, MOST_LINES, largest
 from migrate.rules.nodes import Node, Sql
 from migrate.rules.program import Query
 from migrate.rules.types import Family, arrow_type
@@ -42,17 +42,55 @@ give.up:
 ret i64 0
 }}"""
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
-_LOOPS_KEPT = 256
+_LOOPS_KEPT = 256  # beside those of the queries that are in use
+_LINES_TO_READ = 10  # a node's value from its arrays
 _BLANKS = ctypes.create_string_buffer(LONGEST_CODE)  # read in the place of a text that is too short
-_texts: WeakKeyDictionary[Query, str] = WeakKeyDictionary()
+_loops: WeakKeyDictionary[Query, list[tuple[Query, Any]]] = WeakKeyDictionary()
 
 
 def run_loop(query: Query, inputs: Sequence[Input], size: int) -> dict[Sql, pa.Array] | None:
     """For one row or more. A flag comes as true where it is raised. None if only DuckDB can say."""
-    arrays: list[NDArray[Any]] = []
-    for node, (values, parents) in zip(query.inputs, inputs, strict=True):
-        if not _is_as_typed(values.type, node):
+    known = dict(zip(query.inputs, inputs, strict=True))
+    if not all(_is_as_typed(values.type, node) for node, (values, _) in known.items()):
+        return None
+    if query not in _loops:
+        _loops[query] = [(part, compiled(_Loop(part).text)) for part in _parts(query)]
+    for part, evaluate in _loops[query]:
+        if (found := _run(part, evaluate, known, size)) is None:
             return None
+        known |= found
+    return {node: known[node][0] for node in query.outputs}
+
+
+def loop_texts(query: Query) -> list[str]:
+    return [_Loop(part).text for part in _parts(query)]
+
+
+def _parts(query: Query) -> Iterator[Query]:
+    """The query cut into stretches that are quick to compile."""
+    stretches: list[list[Sql]] = []
+    lines = MOST_LINES
+    for node in query.nodes:
+        own = str(node.instructions).count("\n") + _LINES_TO_READ * len(node.prerequisites)
+        if lines + own >= MOST_LINES:
+            stretches.append([])
+            lines = 0
+        stretches[-1].append(node)
+        lines += own
+    inputs = []
+    for nodes in stretches:
+        inside = set(nodes)
+        inputs.append(list(dict.fromkeys(n for node in nodes for n in node.prerequisites if n not in inside)))
+    wanted = set[Node](query.outputs).union(*inputs)
+    for nodes, read in zip(stretches, inputs, strict=True):
+        yield Query(nodes, read, [node for node in nodes if node in wanted], native=True)
+
+
+def _run(query: Query, evaluate: Any, known: dict[Node, Input], size: int) -> dict[Node, Input] | None:
+    arrays: list[NDArray[Any]] = []
+    for node in query.inputs:
+        values, parents = known[node]
+        assert (len(values) if parents is None else len(parents)) == size  # the code checks no bounds
         if node.level is not query.level:
             arrays.append(np.arange(size) if parents is None else np.ascontiguousarray(parents, np.int64))
         arrays += [is_valid(values), *_buffers(values, node.type.family)]
@@ -62,16 +100,9 @@ def run_loop(query: Query, inputs: Sequence[Input], size: int) -> dict[Sql, pa.A
     }
     arrays += [array for each in outputs.values() for array in each]
     addresses = np.array([array.ctypes.data for array in arrays], np.uintp)
-    evaluate = compiled(loop_text(query))
     if not evaluate(addresses.ctypes.data, _BLANKS, size):
         return None
-    return {node: _array(node, *each) for node, each in outputs.items()}
-
-
-def loop_text(query: Query) -> str:
-    if query not in _texts:
-        _texts[query] = _Loop(query).text
-    return _texts[query]
+    return {node: (_array(node, *each), None) for node, each in outputs.items()}
 
 
 @lru_cache(_LOOPS_KEPT)

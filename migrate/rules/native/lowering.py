@@ -7,8 +7,8 @@ from functools import reduce
 
 from sqlglot import exp
 
-from migrate.layout.fields import MAX_BIGINT_DIGITS
-from migrate.rules.native.instructions import LARGEST, LONGEST_CODE, Instructions, Term, largest, whole
+from migrate.layout.fields import MAX_BIGINT_DIGITS, MAX_EXACT_DIGITS
+from migrate.rules.native.instructions import LARGEST, LONGEST_CODE, Instructions, LeftToDuckDB, Term, largest, whole
 from migrate.rules.nodes import Node
 from migrate.rules.sql.dialect import render
 from migrate.rules.sql.values import sql
@@ -25,14 +25,9 @@ _RELATIONS: dict[object, str] = {
     exp.GTE: "sge",
 }
 _NULL = Term(Family.NULL, "0", "true")
-_MOST_PARTS = 2_000
 _END_DAYS = {"0001-01-01": -719_162, "9999-12-31": 2_932_896}  # other dates are parsed as text is
 # Years are counted from March. Our date functions have checked the day before they call make_date.
 _DAYS = "365 * y + y // 4 - y // 100 + y // 400 + (153 * m + 2) // 5 + d - 719469"
-
-
-class _LeftToDuckDB(Exception):
-    pass
 
 
 def lower(name: str, tree: exp.Expr, of: Type, guard: Node | None, nodes: Mapping[str, Node]) -> str | None:
@@ -43,32 +38,32 @@ def lower(name: str, tree: exp.Expr, of: Type, guard: Node | None, nodes: Mappin
     counts = code.is_(Term(Family.BOOLEAN, f"%{guard.name}", f"%{guard.name}.null"), True) if guard else "true"
     try:
         result = lowering.only_if(counts, tree)
-    except (_LeftToDuckDB, RecursionError):
+        _require(result.family is Family.NULL or (result.family, result.scale) == (of.family, of.scale))
+        return code.finish(result, of)
+    except (LeftToDuckDB, RecursionError):
         return None
-    is_as_typed = result.family is Family.NULL or (result.family, result.scale) == (of.family, of.scale)
-    return code.finish(result, of) if is_as_typed else None
 
 
 def is_quotable(node: Node) -> bool:
-    """Whether a reject quotes its values alike with DuckDB and without."""
-    return node.type.exact or node.type.family is Family.TEXT
+    """Whether a reject quotes its values alike with DuckDB and without. It writes a decimal(38, 38) as .5."""
+    return (node.type.exact and node.type.scale < MAX_EXACT_DIGITS) or node.type.family is Family.TEXT
 
 
 def _require(condition: object) -> None:
     if not condition:
-        raise _LeftToDuckDB
+        raise LeftToDuckDB
 
 
 class _Lowering:
     def __init__(self, code: Instructions, nodes: Mapping[str, Node]) -> None:
-        self.code, self.nodes, self._parts = code, nodes, 0
+        self.code, self.nodes = code, nodes
         self._variables: dict[str, Term] = {}
 
     def term(self, tree: exp.Expr) -> Term:
-        tree, self._parts = tree.unnest(), self._parts + 1
+        tree = tree.unnest()
         handler = _HANDLERS.get(tree.name.lower() if isinstance(tree, exp.Anonymous) else type(tree))
-        if handler is None or self._parts > _MOST_PARTS:
-            raise _LeftToDuckDB
+        if handler is None:
+            raise LeftToDuckDB
         term = handler(self, tree)
         _require(term.scale <= MAX_BIGINT_DIGITS)
         return term
@@ -84,7 +79,7 @@ class _Lowering:
             return self._variables[tree.name]
         node = self.nodes.get(tree.name)
         if node is None or node.type.family not in _FAMILIES:
-            raise _LeftToDuckDB
+            raise LeftToDuckDB
         return Term(node.type.family, f"%{node.name}", f"%{node.name}.null", node.type.scale, largest(node.type))
 
     def _text(self, tree: exp.Expr) -> str | None:
@@ -244,7 +239,7 @@ class _Lowering:
 def _number(text: str) -> Term:
     _require(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text))
     digits, scale = whole(int(text.replace(".", ""))), len(text.partition(".")[2])
-    _require(digits.most <= LARGEST)
+    _require(digits.most <= LARGEST and scale <= MAX_BIGINT_DIGITS)
     return replace(digits, family=Family.DECIMAL, scale=scale) if scale else digits
 
 
