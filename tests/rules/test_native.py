@@ -1,6 +1,8 @@
 """Machine code against DuckDB. `by_rule` runs both and compares them; these also see that the code did the work."""
 
+import json
 import random
+import re
 from datetime import date, timedelta
 from decimal import Decimal
 
@@ -11,6 +13,7 @@ from migrate import MigrateError
 from migrate.rules.native import loop
 from migrate.rules.native.instructions import MOST_LINES
 from migrate.rules.runtime import columns
+from migrate.rules.runtime.workbench import Workbench
 from tests.support.rules import Fails, by_rule
 
 ROWS = 200
@@ -140,3 +143,69 @@ def test_many_rules_are_compiled_as_several_short_loops(tmp_path, finished, monk
     assert (found[0], finished) == (28, [True])
     assert len(texts) > 1
     assert max(text.count("\n") for text in texts) < 2 * MOST_LINES
+
+
+def family(chance):
+    """A mapping with random rules in every place that a rule can stand, its protocol, and its sources."""
+
+    def rule(kind, *sources, numbers=()):
+        def name(found):
+            others = numbers if found[0] in ("I", "J", "M", "R", "BIG") else ()
+            return chance.choice([*(f"{source}.{found[0]}" for source in sources), *others])
+
+        text = re.sub(r"\b(I|J|M|R|BIG|YMD|D|B|T)\b", name, Rules(chance, chance.randint(1, 2))[kind])
+        return f"try({text})" if chance.random() < 0.6 else f"({text})"
+
+    def mostly(*sources, **options):
+        return f"({rule('test', *sources, **options)}) is not false or {sources[-1]}.ID % 5 > 0"
+
+    def record(name, *sources, numbers=(), **options):
+        fields = {"X": rule("number", *sources, numbers=numbers), "Y": rule("day", *sources, numbers=numbers)}
+        fields |= {"N": f"coalesce({sources[-1]}.M, 0) * 2", "L": f"(line_number() * 7 - {sources[0]}.ID) % 11"}
+        return {"record": name, "fields": fields, **options}
+
+    def frame(name, more):
+        fields = {"X": "round(sum(Q.N) / (count(P) + 1), 2)", "Y": more, "N": "sum(P.N) - count(E)"}
+        return [{"record": name, "fields": {**fields, "L": "line_number() % 7"}}]
+
+    looked_up = ["lookup(K.M, A.ID // 2 + 1)", "lookup(K.I, A.J * 9, otherwise := -A.I)"]
+    series = f"STEP in generate_series({chance.choice(['1, C.J // 4', 'C.J, 0, -5', '-2, A.J, coalesce(C.J, 4) + 5'])})"
+    items = record("E", "A", "C", numbers=["STEP", "item_number()"], each=series, where="STEP % 3 <> 0")
+    children = record("Q", "A", "C", numbers=["SHARE"], records=[items], where=mostly("A", "C"))
+    children |= {"from": "C", "match": {"HOLDER": "A.ID + 1 - 1"}, "order": [rule("number", "C")]}
+    children |= {"checks": {"child": mostly("A", "C")}, **chance.choice([{}, {"reject": "row"}])}
+    totals = record("Z", "A", numbers=["count(E)", "sum(Q.N)", "count(Q) filter (where Q.N > 0)"])
+    mapping = {
+        "sources": {name: {"key": ["ID"]} for name in "ACK"},
+        "target": {"protocol": "protocol.yaml", "file": "load.txt"},
+        "max_rejects": "100%",
+        "from": "A",
+        "where": mostly("A"),
+        "let": {"SHARE": rule("number", "A", numbers=looked_up)},
+        "checks": {"parent": mostly("A", numbers=["SHARE"])},
+        "group": {"by": "A.ID // 3", "header": frame("G", "group_number() * 2"), "trailer": frame("H", "-count(*)")},
+        "records": [record("P", "A", numbers=looked_up), children, totals],
+        "trailer": frame("F", "count(G) - 1"),
+    }
+    fields = {"X": "char(41)", "Y": "char(10)", "N": {"type": "digits(9:2)", "sign": "leading"}, "L": "char(3)"}
+    protocol = {"records": {name: {"TYPE": {"type": "char(1)", "value": name}, **fields} for name in "PQEZGHF"}}
+    sources = {name: rows(chance) | {"ID": pa.array(range(ROWS), pa.int16())} for name in "ACK"}
+    sources["C"]["HOLDER"] = [chance.randint(0, ROWS + 10) for _ in range(ROWS)]
+    return as_yaml(mapping), as_yaml(protocol), sources
+
+
+def as_yaml(value):
+    """A rule that is only a name must have no quotes."""
+    return re.sub(r'"([\w ]+)"', r"\1", json.dumps(value, ensure_ascii=False))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_run_gives_the_same_files_either_way(job, finished, monkeypatch, seed):
+    mapping, protocol, sources = family(random.Random(seed))
+    outcomes = []
+    for compiles in (lambda bench, query, size: False, lambda bench, query, size: query.native):
+        monkeypatch.setattr(Workbench, "is_worth_compiling", compiles)
+        assert job.run(mapping, protocol, {"workers": 1}, **sources)
+        outcomes.append([job.lines(), job.lines("rejects.csv"), job.ledger()])
+    assert outcomes[0] == outcomes[1]
+    assert finished.count(True) > 10
