@@ -40,10 +40,10 @@ class Judging:
         if orphans:
             rejects.add_orphans()
         else:
-            for unit in dict.fromkeys(entry.unit for entry in self.top.walk()):
-                for rule in unit.rules:
-                    if not rule.late and (faults := evaluation.rule_faults(rule)):
-                        rejects.add(faults, rule.level, rule.record, rule.name)
+            rules = [rule for unit in dict.fromkeys(entry.unit for entry in self.top.walk()) for rule in unit.rules]
+            for rule in sorted(rules, key=lambda rule: rule.role == "reconcile"):
+                if not rule.late and (faults := evaluation.rule_faults(rule)):
+                    rejects.add(faults, rule.level, rule.record, rule.name, unless_listed=rule.role == "reconcile")
         fates = [self._fates(entry, rejects, orphans) for entry in self.top.walk() if entry.source]
         amounts = self._amounts(fates, judged=not orphans)
         written = None if orphans or not len(self.written) else self._sizes()

@@ -54,6 +54,15 @@ def holder_of(level: Level) -> SourceLevel:
     return level
 
 
+def _each(faults: Faults) -> Iterable[tuple[int, str, str]]:
+    return zip(faults.rows.tolist(), faults.values, faults.reasons, strict=True)
+
+
+def _as_cell(value: str) -> str:
+    """One zero byte would make grep, and many an editor, take the whole file for binary."""
+    return as_text(value.replace("\0", "\\x00"))
+
+
 @dataclass(frozen=True)
 class _Listing:
     level: SourceLevel
@@ -68,13 +77,20 @@ class Rejects:
         self.evaluation, self.top = evaluation, top
         self._listings: list[_Listing] = []
 
-    def add(self, faults: Faults, level: Level, record: str = "", name: str = "") -> None:
+    def add(
+        self, faults: Faults, level: Level, record: str = "", name: str = "", *, unless_listed: bool = False
+    ) -> None:
+        """`unless_listed` leaves out the faults that their rows have under another name."""
         if not all(faults.reasons):
             faults = faults.keeping(np.array([bool(reason) for reason in faults.reasons], np.bool_))
         if faults:
             holder = holder_of(level)
             rows = self.evaluation.reach(level, holder)[faults.rows]
-            self._listings.append(_Listing(holder, Faults(rows, faults.values, faults.reasons), record, name, "cause"))
+            faults = Faults(rows, faults.values, faults.reasons)
+            if unless_listed:
+                listed = {each for other in self._listings if other.level is holder for each in _each(other.faults)}
+                faults = faults.keeping(np.array([each not in listed for each in _each(faults)], np.bool_))
+            self._listings.append(_Listing(holder, faults, record, name, "cause"))
 
     def add_orphans(self) -> None:
         entry, evaluation = self.top, self.evaluation
@@ -104,7 +120,7 @@ class Rejects:
             shown, record, name = map(as_text, (source, listing.record, listing.name))
             reasons = {reason: as_text(reason) for reason in set(faults.reasons)}
             lines += [
-                (entity, (shown, key, record, name, value and as_text(value), reasons[why], row, owner, listing.kind))
+                (entity, (shown, key, record, name, value and _as_cell(value), reasons[why], row, owner, listing.kind))
                 for (_, key, row, entity, owner), value, why in zip(named, faults.values, faults.reasons, strict=True)
             ]
             if listing.kind != "cause":

@@ -6,6 +6,7 @@ from decimal import Decimal, localcontext
 import pyarrow as pa
 import pytest
 
+import migrate
 from migrate.engine import balances, run
 from migrate.engine.budget import Budget
 
@@ -293,3 +294,25 @@ def test_a_resumed_run_lists_each_difference_once(job, monkeypatch):
     result = job.run(text, PROTOCOL, {"resume": True}, **many)
     assert result.resumed and figures(result) == ["701.00", "701.00", "0.00", "0.00", "700.00"]
     assert [line["key"] for line in differences(job)] == list(map(str, range(100)))
+
+
+@pytest.mark.parametrize("place", ["top", "entry"])
+@pytest.mark.parametrize(("rule", "fields"), [("AMOUNT", ["V"]), ("try(AMOUNT)", ["Sums"])])
+def test_a_damaged_amount_is_one_cause(job, place, rule, fields):
+    job.write("child.yaml", "fields: {OWNER: char(1), AMOUNT: digits(3)}")
+    balance = {"top": "{}", "entry": "{}", place: "{Sums: {source: B.AMOUNT, target: sum(R.V)}}"}
+    mapping = f"""
+        sources: {{A: {{file: A.csv, key: ID}}, B: {{file: B.csv, layout: child.yaml}}}}
+        target: {{protocol: protocol.yaml, file: load.txt}}
+        max_rejects: 1
+        from: A
+        reconcile: {balance["top"]}
+        records: [{{record: R, from: B, match: {{OWNER: ID}}, reconcile: {balance["entry"]}, fields: {{V: {rule}}}}}]
+    """
+    protocol = "records: {R: {V: {type: digits(3), empty: zeros}}}"
+
+    result = job.run(mapping, protocol, A="ID\n1\n2\n", B="OWNER,AMOUNT\n1,5\n2,x\0\n")
+
+    assert [line["field"] for line in job.rejects()] == [cause.field for cause in result.causes] == fields
+    assert job.rejects()[0]["value"] == "x\\x00"
+    assert migrate.trace(job.out, 2)
