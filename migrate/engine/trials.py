@@ -113,7 +113,7 @@ class Trials:
         """The wait for a table's first rows, and then the pace of a sample kept up to its last."""
         folder, began = self.scratch / "table", time.time()
         arrivals: list[tuple[float, int]] = []
-        self.progress(f"{budget.workers} worker(s): extract {source.schema.name}", 0, None)
+        self.progress(f"{_workers(budget)}: extract {source.schema.name}", 0, None)
 
         def note(count: int) -> None:
             arrivals.append((time.time(), count))
@@ -133,7 +133,7 @@ class Trials:
 
     def _trial(self, inputs: Inputs, budget: Budget, sampler: _Sampler) -> RunResult:
         def progress(stage: str, done: int, total: int | None) -> None:
-            self.progress(f"{budget.workers} worker(s): {stage}", done, total)
+            self.progress(f"{_workers(budget)}: {stage}", done, total)
 
         folder = RunFolder(self.scratch / "trial")
         settings = Settings(budget.workers, budget=budget, progress=progress, sample=sampler)
@@ -176,6 +176,10 @@ def _warming(result: RunResult) -> float:
     for task in result.tasks:
         series[task.worker, task.name].append(task.seconds)
     return sum(max(first - median(later), 0) for first, *later in series.values() if later) / result.workers
+
+
+def _workers(budget: Budget) -> str:
+    return "1 worker" if budget.workers == 1 else f"{budget.workers} workers"
 
 
 def _left_out(job: Job, from_snapshot: bool) -> Iterator[str]:
