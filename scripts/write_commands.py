@@ -21,6 +21,8 @@ code.
 | 2 | Wrong usage: an option, or its value, is unknown or does not apply. An earlier run's files stay as they are |
 | 130, 143 | The command was ended by Ctrl-C, or by SIGTERM |
 
+Results go to standard output. Mistakes, faults and the verdict of a failure go to standard error.
+
 In a terminal, long lines are wrapped to its width. In a file or a pipe, each message and each record stays on one line.
 """
 

@@ -102,7 +102,9 @@ def verify_run(path: Path) -> VerifyResult:
     result, recorded = VerifyResult(), RunFolder(path).read()
     if not recorded:
         why = next(iter(recorded.problems), "")
-        result.add_fault(Fault("count", f"the run {recorded.status}, so it has no load files. {why}".strip()))
+        result.add_fault(
+            Fault("count", f"the run {recorded.status}, so it has no load files. {why}".strip(), str(path))
+        )
         return result
     run = RecordedRun(path)
     with ThreadPoolExecutor(1) as background:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from migrate.audit.verify import VerifiedFile, VerifyResult
-from migrate.report.terminal import FAILED, SUCCEEDED, console, say
+from migrate.report.terminal import SUCCEEDED, console, say, show_problems
 from migrate.report.wording import counted, first_lines
 
 _FILES_SHOWN = 20
@@ -24,17 +24,17 @@ def show_verification(result: VerifyResult) -> None:
         lines = counted(sum(file.lines for file in result.files), "line")
         say(screen, f"Verified: {lines} read back{checksums}. No faults.", SUCCEEDED)
         return
+    show_problems(_faults(result), f"Not verified: {counted(result.fault_count, 'fault')}.")
+
+
+def _faults(result: VerifyResult) -> list[str]:
     seen: Counter[tuple[str, str, str]] = Counter()
-    shown = 0
-    screen.print()
+    shown: list[str] = []
     for fault in result.faults:
         seen[alike := (fault.kind, fault.record, fault.field)] += 1
-        if seen[alike] <= _SHOWN_ALIKE and (shown < _FAULTS_SHOWN or fault.line is None):
-            say(screen, str(fault), "red")
-            shown += 1
-    if result.fault_count > shown:
-        say(screen, f"... and {result.fault_count - shown:,} more")
-    say(screen, f"Not verified: {counted(result.fault_count, 'fault')}.", FAILED)
+        if seen[alike] <= _SHOWN_ALIKE and (len(shown) < _FAULTS_SHOWN or fault.line is None):
+            shown.append(str(fault))
+    return shown + [f"... and {result.fault_count - len(shown):,} more"] * (result.fault_count > len(shown))
 
 
 def _summary(file: VerifiedFile) -> str:

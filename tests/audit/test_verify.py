@@ -79,7 +79,7 @@ def test_a_fault_has_its_line_field_and_byte(reference_copy, cli):
 
     assert fault.offset == (line - 1) * 121 + 87
     assert done.returncode == 1
-    assert f"persons.txt, line {line}, PER.TAXID, byte 88: " in done.stdout
+    assert f"persons.txt, line {line}, PER.TAXID, byte 88: " in done.stderr
 
 
 def test_a_folder_verifies_after_it_is_moved_and_its_sources_are_gone(job, tmp_path_factory, cli):
@@ -373,8 +373,8 @@ def test_all_faults_are_counted_and_the_first_are_listed(job, cli):
     result, done = migrate.verify(file, protocol), cli("verify", file, "--protocol", protocol)
 
     assert (result.fault_count, len(result.faults), result.faults[-1].line) == (5000, 1000, 1000)
-    assert "'[red]\\x1b[m' is not a valid" in done.stdout
-    assert len(done.stdout.splitlines()) < 20
+    assert "'[red]\\x1b[m' is not a valid" in done.stderr
+    assert len(done.stderr.splitlines()) < 20
 
 
 @pytest.mark.parametrize("name", ["load-ORD.csv", "load-ORD.parquet"])
