@@ -6,7 +6,9 @@ from tempfile import TemporaryDirectory
 from migrate.audit.changed_rules import RuleChange
 from migrate.audit.diff import DiffResult, diff_runs
 from migrate.audit.recorded_run import RecordedRun
-from migrate.store.plan_result import PlanResult, read_plan
+from migrate.store.folder import RunFolder
+from migrate.store.plan_folder import read_plan
+from migrate.store.plan_result import PlanResult
 
 
 def diff(before: str | Path, after: str | Path) -> DiffResult:
@@ -14,6 +16,8 @@ def diff(before: str | Path, after: str | Path) -> DiffResult:
     then, now = read_plan(Path(before)), read_plan(Path(after))
     if then is not None and now is not None:
         return _diff_plans(then, now)
+    if then is not None:
+        RunFolder(Path(after)).read()  # if that is missing or damaged, the plan is not what is wrong
     with TemporaryDirectory(prefix="migrate-") as spill:
         return diff_runs(RecordedRun(Path(before)), RecordedRun(Path(after)), Path(spill))
 

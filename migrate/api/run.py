@@ -110,7 +110,7 @@ def _disowning(folder: RunFolder, unless: bool) -> Iterator[None]:
     except MigrateError as error:
         problems = str(error).split("\n")
         if not unless and folder.holds_plan():
-            from migrate.store.plan_result import disown_plan
+            from migrate.store.plan_folder import disown_plan
 
             with suppress(MigrateError, OSError), folder.claimed():
                 disown_plan(folder, problems)

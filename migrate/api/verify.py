@@ -5,7 +5,7 @@ from pathlib import Path
 from migrate.audit.verify import VerifyResult, verify_file, verify_plan, verify_run
 from migrate.core.errors import MigrateError, Place, UsageError
 from migrate.layout.load import load_protocol
-from migrate.store.plan_result import read_plan
+from migrate.store.plan_folder import read_plan
 
 
 def verify(path: str | Path, protocol: str | Path | None = None) -> VerifyResult:

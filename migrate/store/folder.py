@@ -12,6 +12,7 @@ from migrate.core.errors import MigrateError, Place
 from migrate.core.files import flush, publish, replacing
 from migrate.sources.snapshot import MANIFEST
 from migrate.store.audit_files import file_name
+from migrate.store.plan_result import PlanResult
 from migrate.store.result import FORMAT, Recorded, RunResult, read_recorded
 from migrate.store.run_log import logging_to
 
@@ -75,7 +76,7 @@ class RunFolder:
         try:
             recorded = read_recorded(self.result_file, FORMAT)
             if "steps" in recorded:
-                steps = ", ".join(list(recorded["steps"])[:20])
+                steps = ", ".join(list(PlanResult.model_validate(recorded).runs)[:20])
                 raise MigrateError(
                     f"holds a plan's run. Name the folder of one of its steps: {steps}", Place(self.path)
                 )

@@ -1,13 +1,9 @@
 """What a plan's run did, as its run.json keeps it. Each step's folder has that step's own."""
 
-from collections.abc import Iterable
 from datetime import datetime
-from pathlib import Path
 from typing import Literal
 
-from migrate.core.errors import MigrateError
-from migrate.store.folder import RunFolder
-from migrate.store.result import FORMAT, Recorded, Span, Status, Verdict, read_recorded
+from migrate.store.result import Recorded, Span, Status, Verdict
 
 
 class StepResult(Recorded):
@@ -67,29 +63,3 @@ class PlanResult(Verdict):
 
     def __bool__(self) -> bool:
         return not self.problems
-
-
-def read_plan(folder: Path) -> PlanResult | None:
-    """None if the folder holds no plan's run that this release can read."""
-    try:
-        return PlanResult.model_validate({**read_recorded(RunFolder(folder).result_file, FORMAT), "folder": folder})
-    except (MigrateError, OSError, ValueError, LookupError, TypeError):
-        return None
-
-
-def set_steps_aside(plan: RunFolder, folders: Iterable[str]) -> None:
-    for name in dict.fromkeys(folders):
-        step = RunFolder(plan.path / name)
-        if step.result_file.is_file() and step.path.resolve().parent.is_relative_to(plan.path.resolve()):
-            with step.claimed():
-                step.set_aside()
-
-
-def disown_plan(folder: RunFolder, problems: list[str]) -> None:
-    """For a run that could not start, in the folder of an earlier run of a plan."""
-    earlier = read_plan(folder.path)
-    steps = earlier.steps if earlier is not None else {}
-    set_steps_aside(folder, [step.folder for step in earlier.runs.values()] if earlier is not None else [])
-    folder.set_aside()
-    skipped = {name: StepResult(problems=["the plan could not start."], folder=name) for name in steps}
-    folder.write(PlanResult(problems=problems, steps=skipped))

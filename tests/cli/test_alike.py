@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+import shutil
 
 import pytest
 import typer
@@ -116,3 +117,42 @@ def test_the_run_of_a_later_release_is_refused(job, name):
 
     with pytest.raises(migrate.MigrateError, match="later release"):
         migrate.verify(record.parent)
+
+
+@pytest.mark.parametrize("damage", [{"steps": {"one": {"status": "?"}}}, {"steps": "one"}, {"workers": "many"}])
+def test_a_damaged_record_of_a_plan_is_called_damaged(job, damage):
+    run_orders(job)
+    plan = job.write("plan.yaml", "steps: {one: {mapping: mapping.yaml}}")
+    sound = migrate.run(plan, job.folder / "sound").folder
+    damaged = shutil.copytree(sound, job.folder / "damaged")
+    (damaged / "run.json").write_text(json.dumps(json.loads((sound / "run.json").read_text()) | damage))
+
+    for command in (
+        lambda: migrate.verify(damaged),
+        lambda: migrate.trace(damaged, 1),
+        lambda: migrate.diff(sound, damaged),
+        lambda: migrate.diff(damaged, sound),
+        lambda: migrate.export(damaged, job.folder / "rows.csv", rejected="CUSTOMER"),
+        lambda: migrate.run(plan, job.folder / "next", snapshot=damaged),
+    ):
+        with pytest.raises(migrate.MigrateError, match=r"damaged.run\.json: is damaged"):
+            command()
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("verify out", "Not verified: "),
+        ("check wrong.yaml", "1 mistake."),
+        ("run strict.yaml --out other", "Failed: "),
+        ("trace out 777", "No row has the key"),
+    ],
+)
+def test_what_went_wrong_goes_to_standard_error(job, cli, line, verdict):
+    (run_orders(job) / "load.txt").write_text("?\n")
+    job.write("wrong.yaml", ORDERS.replace("NAME: NAME", "NAME: NAEM"))
+    job.write("strict.yaml", ORDERS.replace("100%", "0"))
+
+    done = cli(*line.split(), cwd=job.folder)
+
+    assert done.returncode == 1 and verdict in done.stderr and verdict not in done.stdout

@@ -26,7 +26,7 @@ from migrate.sources.environment import fill
 from migrate.sources.open import keyed
 from migrate.sources.source import Source
 from migrate.store.folder import RunFolder
-from migrate.store.plan_result import read_plan
+from migrate.store.plan_folder import read_plan
 
 _STEP_OPTIONS = {"step", "record", "key", "unique", "ignore", "expect"}
 
@@ -40,6 +40,8 @@ def open_plan(path: Path, inputs: Inputs, out: RunFolder, saved: RunFolder | Non
     resumed = read_plan(out.path) if resume else None
     earlier = read_plan(saved.path) if saved else resumed
     if saved and earlier is None:
+        if saved.result_file.exists():
+            saved.read()  # says so if it is damaged, or from a later release
         raise UsageError("is not the folder of a plan's run, so --snapshot cannot use it.", Place(saved.path))
     known = {
         name: {label: item.values for label, item in step.items.items()}

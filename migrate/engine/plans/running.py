@@ -22,7 +22,8 @@ from migrate.engine.run import UNFINISHED, Settings, explain
 from migrate.engine.workers import local_workers
 from migrate.rules.job import Job
 from migrate.store.folder import RunFolder
-from migrate.store.plan_result import PlanResult, StepResult, read_plan, set_steps_aside
+from migrate.store.plan_folder import read_plan, set_steps_aside
+from migrate.store.plan_result import PlanResult, StepResult
 from migrate.store.result import RunResult
 
 MOST_AT_ONCE = 4
