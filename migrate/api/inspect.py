@@ -61,8 +61,9 @@ def inspect(
     elif path.suffix.lower() in YAML_SUFFIXES and isinstance(protocol := load_description(path), Protocol):
         return _save_protocol(InspectResult(protocol=protocol), Path(out), path, ".cpy", mapping)
     elif parsed.layout or path.is_dir() or path.suffix.lower() in YAML_SUFFIXES or language_of(path):
-        found = inspect_members(path, names, parsed, formats)
-        locate = lambda layout, saved: drafts.member_origin(layout, saved, parsed, found.notes)  # noqa: E731
+        drafted = None if mapping is None else Path(mapping)
+        found = inspect_members(path, names, parsed, formats, drafted)
+        locate = lambda layout, saved: drafts.member_origin(layout, saved, parsed, drafted, found.notes)  # noqa: E731
     else:
         sheets = chosen_sheets(path, names, parsed)
         if specification is not False and (

@@ -80,3 +80,45 @@ def test_a_run_keeps_the_reading_that_it_used(job, option):
     """)
     assert (job.out / "load.txt").read_text() == "1234567\n"
     assert migrate.verify(job.out) and migrate.trace(job.out, "1234567")
+
+
+@pytest.fixture
+def inspected(tmp_path):
+    def inspected(entries, stored, name="BOOK.dat", **options):
+        (tmp_path / "BOOK.cpy").write_text(cobol(f"01 R.\n{entries}"))
+        (tmp_path / name).write_bytes(bytes.fromhex(stored))
+        if "mapping" in options:
+            return migrate.inspect(tmp_path / "BOOK.cpy", out=tmp_path / "layouts", **options)
+        return migrate.inspect(tmp_path / name, layout=tmp_path / "BOOK.cpy", out=tmp_path / "layouts", **options)
+
+    return inspected
+
+
+@pytest.mark.parametrize(("text", "options"), [("C1" * 40, {"ccsid": 37}), ("C1" * 40, {}), ("41" * 40, {})])
+@pytest.mark.parametrize(("number", "kind"), [("1234567F", "packed"), ("00000159", "binary")])
+def test_inspect_lets_the_data_tell(inspected, text, options, number, kind):
+    found = inspected("05 N PIC S9(7) COMP.\n05 T PIC X(40).\n05 F COMP-1.", f"{number}{text}42640000" * 9, **options)
+
+    assert f"N: {kind}(7)" in found.files[0].read_text()
+    assert f"as {kind}" in found.notes[0].problem and "BOOK.dat" in found.notes[0].problem
+
+
+def test_inspect_refuses_data_that_does_not_tell(inspected, tmp_path):
+    with pytest.raises(MigrateError, match=r"N is COMP.*BOOK.dat does not show how"):
+        inspected("05 N PIC S9(3) COMP.", "005F 012F")
+    assert not (tmp_path / "layouts").exists()
+    assert inspected("05 N PIC S9(3) COMP.", "005F 012F", compiler="ibm-i")
+
+
+@pytest.mark.parametrize(("name", "stored"), [("BOOK.dat", ""), ("BOOK.csv", b"N\n12\n".hex())])
+def test_inspect_says_what_it_assumed_where_there_are_no_records(inspected, name, stored):
+    assert "give --compiler ibm-i" in inspected("05 N PIC S9(3) COMP.", stored, name).notes[0].problem
+
+
+@pytest.mark.parametrize("folder", [".", "job"])
+def test_a_draft_goes_by_the_data_beside_the_copybook_or_itself(inspected, tmp_path, folder):
+    (tmp_path / "job").mkdir()
+    found = inspected("05 N PIC S9(7) COMP.", "1234567F", f"{folder}/BOOK.dat", mapping=tmp_path / "job" / "draft.yaml")
+
+    assert migrate.run(found.mapping, tmp_path / "out")
+    assert (tmp_path / "out" / "book.txt").read_text() == "+1234567\n"

@@ -10,11 +10,10 @@ from migrate.layout.languages import Language, language_of
 from migrate.layout.records import Layout
 from migrate.sources.database.address import HIDDEN, redact
 from migrate.sources.file_types import file_type_of
-from migrate.sources.inspection.members import IN_LAYOUT
+from migrate.sources.inspection.members import IN_LAYOUT, data_of
 from migrate.sources.options import SourceOptions, as_written
 
 _USUAL_CCSID = "37"
-_DATA_SUFFIXES = (".dat", ".bin", ".ebc", ".del", ".csv")
 _PATHS = ("file", "layout", "jar")
 
 
@@ -29,10 +28,12 @@ def data_origin(options: SourceOptions, booleans: tuple[str, ...]) -> RowOrigin:
     return RowOrigin(_given(options), "utf-8", counts_bytes=True, booleans=booleans)
 
 
-def member_origin(layout: Layout, saved: Path, options: SourceOptions, notes: list[Mistake]) -> RowOrigin:
-    """Source text says nothing of where the rows are, so they are looked for beside it."""
+def member_origin(
+    layout: Layout, saved: Path, options: SourceOptions, mapping: Path | None, notes: list[Mistake]
+) -> RowOrigin:
     member = Path(layout.place.file if layout.place else saved)
-    data = Path(str(options.file)) if options.layout else _data_beside(member, layout.name)
+    data = data_of(member, layout.name, options, mapping)
+    assert data is not None
     given = {"file": data, "layout": saved} | _given(options, "file", "layout", *IN_LAYOUT)
     if not data.is_file():
         notes.append(Mistake("is where the draft expects the rows. Put them there, or change its `file`.", Place(data)))
@@ -62,12 +63,6 @@ def _relative(path: Path, folder: Path) -> str:
     path, folder = path.resolve(), folder.resolve()
     shares_folder = path.parts[:2] == folder.parts[:2]
     return Path(os.path.relpath(path, folder) if shares_folder else path).as_posix()
-
-
-def _data_beside(member: Path, name: str) -> Path:
-    files = {file.name.upper(): file for file in sorted(member.parent.iterdir())}
-    wanted = (f"{stem}{suffix}".upper() for stem in (name, member.stem) for suffix in _DATA_SUFFIXES)
-    return next((files[file] for file in wanted if file in files), member.parent / f"{name.replace('/', '_')}.dat")
 
 
 def _given(options: SourceOptions, *left_out: str) -> dict[str, Any]:

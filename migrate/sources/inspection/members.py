@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -16,12 +17,18 @@ from migrate.layout.languages import Compiler, Language, language_of
 from migrate.layout.load import load_layout
 from migrate.layout.records import Layout
 from migrate.layout.source_text import member_name
+from migrate.layout.text_files import looks_ebcdic
+from migrate.sources.file_types import file_type_of
 from migrate.sources.inspection.result import InspectResult
 from migrate.sources.open import columns_named
 from migrate.sources.options import SourceOptions
 
 # The source options that a layout can say itself.
 IN_LAYOUT = ("ccsid", "encoding", "key", "unique", "floats", "occurs", "compiler")
+
+_DATA_SUFFIXES = (".dat", ".bin", ".ebc", ".del", ".csv")
+_START_BYTES = 2**15
+_STORED_AS = {"mainframe": "binary, as on a mainframe", "ibm-i": "packed, as on IBM i"}
 
 
 def record_formats(when: Sequence[str]) -> Formats:
@@ -37,7 +44,9 @@ def record_formats(when: Sequence[str]) -> Formats:
     return formats
 
 
-def inspect_members(path: Path, patterns: Sequence[str], options: SourceOptions, formats: Formats) -> InspectResult:
+def inspect_members(
+    path: Path, patterns: Sequence[str], options: SourceOptions, formats: Formats, mapping: Path | None
+) -> InspectResult:
     """Among `patterns`, the path of another member stands for that member: a shell makes such a list of `*.pf`."""
     found, failures = InspectResult(), Mistakes()
     others = [] if path.is_dir() or options.layout else [name for name in patterns if _is_member(Path(name))]
@@ -45,7 +54,7 @@ def inspect_members(path: Path, patterns: Sequence[str], options: SourceOptions,
     readers: list[tuple[str, str, Callable[[], Layout]]] = []
     for member in dict.fromkeys([*_members(path), *map(Path, others)]):
         with failures.collect():
-            readers += _readers(member, partial(_copybook, options.compiler, formats, found.notes))
+            readers += _readers(member, partial(_copybook, options, mapping, formats, found.notes))
     names = [name for _, name, _ in readers]
     for pattern in patterns:
         if not any(_matches(pattern, schema, name) for schema, name, _ in readers):
@@ -90,13 +99,51 @@ def _matches(pattern: str, schema: str, name: str) -> bool:
     return (in_library and fnmatchcase(name.upper(), table)) or pattern.upper() == schema.upper()
 
 
-def _copybook(compiler: Compiler | None, formats: Formats, notes: list[Mistake], path: Path) -> Layout:
-    layout = read_copybook(path, compiler or "mainframe", formats)
-    records = read_records(path)
+def data_of(member: Path, name: str, options: SourceOptions, mapping: Path | None) -> Path | None:
+    """The file that was named with --layout. A draft otherwise looks beside the member, and then beside itself."""
+    if options.layout:
+        return Path(str(options.file))
+    if mapping is None:
+        return None
+    wanted = [f"{stem}{suffix}".upper() for stem in (name, member.stem) for suffix in _DATA_SUFFIXES]
+    for folder in filter(Path.is_dir, (member.parent, mapping.parent)):
+        files = {file.name.upper(): file for file in sorted(folder.iterdir())}
+        if found := next((files[file] for file in wanted if file in files), None):
+            return found
+    return member.parent / f"{name.replace('/', '_')}.dat"
+
+
+def _compiler_shown(data: Path, copybook: Path, options: SourceOptions) -> Compiler | None:
+    """None if there are no fixed records to go by."""
+    from migrate.sources.compilers import with_compiler
+
+    # Neither floats nor letters are looked at, so what is not known of them yet must not stand in the way.
+    given = {"file": str(data), "layout": str(copybook), "floats": options.floats or "ieee"}
+    trial = options.model_copy(update=given)
+    if not (data.is_file() and data.stat().st_size) or file_type_of(data, trial) != "fixed":
+        return None
+    if not options.stated_encoding:
+        with data.open("rb") as file:
+            likely, other = ("37", "819") if looks_ebcdic(file.read(_START_BYTES)) else ("819", "37")
+        with suppress(MigrateError):  # numbers can outweigh the text; a refusal is told in the likely one's terms
+            return with_compiler(data.stem, trial.model_copy(update={"ccsid": other}), Path()).compiler
+        trial = trial.model_copy(update={"ccsid": likely})
+    return with_compiler(data.stem, trial, Path()).compiler
+
+
+def _copybook(
+    options: SourceOptions, mapping: Path | None, formats: Formats, notes: list[Mistake], path: Path
+) -> Layout:
+    records, compiler = read_records(path), options.compiler
     if compiler is None and (item := first_comp(records)):
-        notes.append(
-            Mistake("COMP was read as binary, as on a mainframe. For IBM i, give --compiler ibm-i.", item.place)
-        )
+        data = data_of(path, copybook_name(path), options, mapping)
+        if data and (compiler := _compiler_shown(data, path, options)):
+            told = f"COMP was read as {_STORED_AS[compiler]}, since the records of {data.name} show that."
+        else:
+            told = f"COMP was read as {_STORED_AS['mainframe']}. For IBM i, give --compiler ibm-i."
+            told += " Or let a dump decide: name it, with this copybook as its --layout." * (data is None)
+        notes.append(Mistake(told, item.place))
+    layout = read_copybook(path, compiler or "mainframe", formats)
     if len(records) > 1 and not formats:
         problem = "each level 01 was read as a format of one record. Say which is where with --when GROUP:FIELD=VALUE."
         notes.append(Mistake(problem, records[1].place))
