@@ -1,9 +1,12 @@
 """Copies a source into one file, and lists what could not be read."""
 
 import csv
+import shutil
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,8 +19,10 @@ from migrate.core.errors import MigrateError, Place, UsageError
 from migrate.core.files import replacing
 from migrate.core.spreadsheet import as_text
 from migrate.core.threads import map_ahead
+from migrate.layout.columns import Column
 from migrate.sources.source import Source
 from migrate.targets.table_files import TableFormat, TableWriter, table_writer
+from migrate.targets.text_rows import csv_header
 
 _EXAMPLES = 10
 
@@ -62,8 +67,11 @@ def export_source(source: Source, path: Path, format: TableFormat, progress: Cal
     tally = _Tally(progress)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial, table_writer(partial, format, columns) as writer:
-            _list_damage(damage_path, tally.copy(source, writer))  # first, so the file is never without it
+        with replacing(path) as partial:
+            with table_writer(partial, format, columns) as writer:
+                _list_damage(damage_path, tally.copy(source, writer))  # first, so the file is never without it
+            if format == "csv" and tally.has_null_row and not _shows_nulls(partial):
+                _quote_header(partial, columns)
         if not tally.damaged:
             damage_path.unlink(missing_ok=True)
     except OSError as error:
@@ -72,6 +80,29 @@ def export_source(source: Source, path: Path, format: TableFormat, progress: Cal
     return ExportResult(
         path, tally.read, tally.written, tally.damaged, tuple(tally.examples), listed, source.facts(), seconds
     )
+
+
+def _shows_nulls(path: Path) -> bool:
+    from migrate.sources.open import open_argument
+
+    try:
+        with closing(open_argument(path, file_type="csv", separator=",", encoding="utf-8")) as written:
+            return bool(written.facts()["empty_cells"] == "null")
+    except MigrateError:
+        return False
+
+
+def _quote_header(path: Path, columns: list[Column]) -> None:
+    """Only needless quotes tell a reader that a row of commas is a row of NULLs, and these rows have none."""
+    with replacing(path) as partial, path.open("rb") as plain, partial.open("wb") as quoted:
+        quoted.write(csv_header(columns, quoted=True))
+        plain.seek(len(csv_header(columns)))
+        shutil.copyfileobj(plain, quoted)
+
+
+def _has_null_row(values: pa.RecordBatch) -> bool:
+    columns = values.columns
+    return all(column.null_count for column in columns) and not reduce(np.logical_or, map(is_valid, columns)).all()
 
 
 def _list_damage(path: Path, damage: Iterator[Damaged]) -> None:
@@ -89,6 +120,7 @@ class _Tally:
         self._progress = progress
         self.read = self.written = self.damaged = 0
         self.examples: list[Damaged] = []
+        self.has_null_row = False
 
     def copy(self, source: Source, writer: TableWriter) -> Iterator[Damaged]:
         """Write every readable row, and yield the damage."""
@@ -100,6 +132,8 @@ class _Tally:
                 readable = np.ones(len(rows), np.bool_)
                 readable[to_numpy(single(damage["row"]))[~is_valid(single(damage["column"]))]] = False
                 values = values.filter(to_arrow(readable))
+            if _has_null_row(values):
+                self.has_null_row = True
             return writer.prepare(values), len(rows), values.num_rows, damage
 
         for prepared, read, written, damage in map_ahead(prepare, source.stored()):

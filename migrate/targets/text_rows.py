@@ -16,9 +16,9 @@ _JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$"
 Cell = tuple[pa.Array, bool]  # a column's text, and whether it stands in quotes
 
 
-def csv_header(columns: Sequence[Column]) -> bytes:
+def csv_header(columns: Sequence[Column], *, quoted: bool = False) -> bytes:
     def cell(name: str) -> str:
-        return '"' + name.replace('"', '""') + '"' if set(name) & set('",;|\t\r\n') else name
+        return '"' + name.replace('"', '""') + '"' if quoted or set(name) & set('",;|\t\r\n') else name
 
     return f"{','.join(cell(column.name) for column in columns)}\n".encode()
 

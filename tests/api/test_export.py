@@ -148,3 +148,33 @@ def test_a_small_file_needs_neither_pandas_nor_numba(tmp_path):
         "print(sorted({'pandas', 'numba'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"A": ["x", None, "", None], "B": [None, None, "y", None]},
+        {"A": [None, "x", None]},
+        {"A": [1, None, 3], "B": [2, None, None]},
+        {"A": [None, 1, None]},
+        {"A": pa.array([None], pa.string())},
+    ],
+)
+def test_a_row_of_nulls_reads_back_from_csv(tmp_path, columns):
+    table = pa.table(columns)
+    assert migrate.export(table, tmp_path / "rows.csv")
+
+    assert migrate.export(tmp_path / "rows.csv", tmp_path / "rows.jsonl")
+
+    rows = [json.loads(line) for line in (tmp_path / "rows.jsonl").read_text().splitlines()]
+    assert rows == table.cast(pa.schema(dict.fromkeys(columns, pa.string()))).to_pylist()
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["rows.csv", "rows.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "rows"),
+    [('A,B\n"x",1\n,\n\n', {}, 2), ("A,B\nx,1\n,\n", {}, 1), ("A,B\nx,1\n,\n", {"empty_cells": "null"}, 1)],
+)
+def test_commas_alone_are_a_row_only_where_a_program_wrote_them(tmp_path, text, options, rows):
+    (tmp_path / "rows.csv").write_text(text)
+    assert migrate.export(tmp_path / "rows.csv", tmp_path / "rows.jsonl", **options).read == rows

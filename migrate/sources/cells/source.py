@@ -43,7 +43,10 @@ class CellSource(Source):
         self._sheet = sheet
         self._fields = {field.name: field for field in layout.fields if field.kind is not Kind.FILLER} if layout else {}
         self._header = find_header(sheet, options.header, list(self._fields.values()), options.key or [])
-        self._nulls = options.empty_cells == "null" if options.empty_cells else self._tells_null_apart()
+        by_program = self._tells_null_apart()
+        self._nulls = options.empty_cells == "null" if options.empty_cells else by_program
+        # In a file that a person has edited, a row of empty cells is only a gap.
+        self._has_null_rows = self._nulls and (by_program or not self._header.line)
         self._spaced = self._has_blank_after_separator()
         self._empty_rows = 0
         columns = tuple(
@@ -68,7 +71,8 @@ class CellSource(Source):
         cells = [
             pair
             for line in self._sheet.head
-            if line.number > self._header.line and len(line.cells) in self._header.widths
+            if (line.number > self._header.line and len(line.cells) in self._header.widths)
+            or (line.number == self._header.line and all(line.quoted))
             for pair in zip(line.cells, line.quoted, strict=False)
         ]
         need_quotes = {self._sheet.separator, '"', "\r", "\n"}
@@ -125,7 +129,7 @@ class CellSource(Source):
         filled, widths = cells.filled, np.diff(cells.starts)
         fitting = np.isin(widths, list(self._header.widths))
         holding = cells.holding()
-        if self._nulls and not self._header.line:  # no person edits such a file: its empty cells are a row of NULLs
+        if self._has_null_rows:
             holding |= fitting
         below = cells.numbers > self._header.line
         rows = np.flatnonzero(holding & below)
