@@ -67,6 +67,9 @@ def diff_runs(before: RecordedRun, after: RecordedRun, spill: Path) -> DiffResul
         CountChange(name, then.get(name), now.get(name)) for name in then | now if then.get(name) != now.get(name)
     ]
     result.notices += _changed_sources(before, after)
+    result.notices += [
+        f"{name} has another key now, so its rejects are paired by value." for name in before.keyed_otherwise(after)
+    ]
     comparisons = _comparisons(before, after) if before.result and after.result else []
     if not (before.result and after.result):
         result.notices.append("A failed run has no load files, so records are not compared.")
@@ -134,7 +137,7 @@ def _same_entities(
 ) -> list[Indexes]:
     """The written entities of each run that the other has too, in the order of the later run."""
     driving = [run.inputs.sources[run.driving] for run in runs]
-    keyed = len(driving[0].key) == len(driving[1].key) > 0
+    keyed = len(driving[0].key) == len(driving[1].key) > 0 and runs[0].driving not in runs[0].keyed_otherwise(runs[1])
     unique = keyed and all(source.unique for source in driving)
     if not keyed:
         notices.append("The driving source has no key to go by, so entities are paired by their records, then by row.")

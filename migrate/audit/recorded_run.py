@@ -52,6 +52,17 @@ class RecordedRun:
         """Those whose rows have fates: the driving source, and then its children."""
         return list(dict.fromkeys(self.inputs.entries.values()))
 
+    def keyed_otherwise(self, other: "RecordedRun") -> list[str]:
+        """The sources whose keys cannot be compared between the two. A key column that was only renamed can be."""
+        found = []
+        for name in (name for name in self.accounted_sources if name in other.inputs.sources):
+            one, another = (run.inputs.schema_of(name) for run in (self, other))
+            shared = {*map(str.upper, one.names)} & {*map(str.upper, another.names)}
+            keys = [[each if each in shared else "" for each in map(str.upper, side.key)] for side in (one, another)]
+            if keys[0] != keys[1]:
+                found.append(name)
+        return found
+
     def loads(self, target: int) -> list[LoadReader]:
         """None at all if the run failed."""
         files = [file for file in self.result.files if file.target == self.inputs.targets[target]]

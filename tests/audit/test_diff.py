@@ -206,3 +206,21 @@ def test_a_load_file_that_lost_a_line_is_refused(job):
 
     with pytest.raises(migrate.MigrateError, match="has changed since the run"):
         migrate.diff(before, job.out)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("key: NO}", "key: [OWNER, NO]}"), ("key: ID}", "key: NAME}"), (", key: NO}", "}")]
+)
+def test_another_key_fixes_no_reject_and_changes_no_entity(job, old, new):
+    result = against_orders(job, ORDERS.replace(old, new))
+
+    assert (result.rejects_fixed, result.rejects_new, result.same, result.gone.count) == ([], [], 3, 0)
+    assert any("has another key now" in notice for notice in result.notices)
+
+
+def test_under_another_key_a_new_reject_is_still_named(job):
+    rows = ORDER_ROWS + "92,9,3.00\n"
+
+    result = against_orders(job, ORDERS.replace("key: NO}", "key: [OWNER, NO]}"), ORDERS=rows)
+
+    assert (result.rejects_fixed, [each.keys for each in result.rejects_new]) == ([], [["9|92"]])
