@@ -35,7 +35,7 @@ def _distinct(mappings: list[MappingCheck]) -> Iterator[tuple[list[str], Mapping
     """The items of a `for_each` mostly have the same findings, which are then shown once."""
     alike = defaultdict(list)
     for each in mappings:
-        alike[each.mapping, *each.narrow, *each.unread, *each.keyless, *each.todo].append(each)
+        alike[each.mapping, *each.narrow, *each.unread, *each.keyless, each.not_unique, *each.todo].append(each)
     return (([each.step for each in group], group[0]) for group in alike.values())
 
 
@@ -60,6 +60,11 @@ def _findings(mapping: MappingCheck) -> list[Group]:
             "Sources with no `key` (duplicates pass, and rejects go by row number)",
             ["Source"],
             [(name,) for name in mapping.keyless],
+        ),
+        table(
+            "Sources whose key is not unique (duplicates pass, unless `unique: true`)",
+            ["Source"],
+            [(name,) for name in mapping.not_unique],
         ),
         table(
             "Sources that only queries read (rows that a query drops are in no ledger; step into them with `from`)",

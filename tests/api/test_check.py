@@ -1,10 +1,12 @@
 import csv
+import re
 import shutil
 
 import openpyxl
 import pytest
 
 import migrate
+from tests.support.audited import ORDERS, run_orders
 from tests.support.pages import ROOT, run_page, sections
 
 PROTOCOL = """
@@ -193,3 +195,19 @@ def test_sources_without_a_key_are_named(write, cli):
 def test_another_kind_of_file_is_one_mistake(job, kind, text):
     [mistake] = migrate.check(job.write("other.yaml", text)).mistakes
     assert mistake.problem.startswith(f"is a {kind}, not a mapping")
+
+
+def test_a_key_that_lets_duplicates_pass_is_a_finding(job, cli):
+    run_orders(job, ORDERS.replace("key: NO}", "key: NO, unique: false}"))
+
+    assert migrate.check(job.folder / "mapping.yaml").mappings[0].not_unique == ("ORDERS",)
+    assert "key is not unique" in cli("check", job.folder / "mapping.yaml").stdout
+
+
+@pytest.mark.parametrize("total", ["count(ORDERS)", "sum(ORDERS.AMOUNT)"])
+def test_a_total_of_a_source_points_to_its_record(job, total):
+    run_orders(job)
+
+    [mistake] = migrate.check(job.write("mapping.yaml", ORDERS.replace("count(CUS)", total))).mistakes
+
+    assert "ORD" in re.findall(r"\w+", mistake.problem.partition(". ")[2])

@@ -88,6 +88,7 @@ class MappingCheck:
     keyless: list[str]  # the driving and child sources that have no key
     only_queried: dict[str, list[str]]  # the sources whose rows will have no fate, and the queries that read each
     step: str = ""  # of a plan
+    not_unique: tuple[str, ...] = ()  # the driving and child sources whose key may repeat
 
     @property
     def narrow(self) -> list[NarrowField]:

@@ -30,8 +30,11 @@ def survey(jobs: Mapping[str, Job]) -> list[MappingCheck]:
         unwritten = list(dict.fromkeys(layout.name for layout in layouts if layout.place not in written))
         accounted = dict.fromkeys(entry.rows.source for entry in program.source_entries)
         keyless = [name for name in accounted if not program.schemas[name].key]
+        not_unique = tuple(name for name in accounted if name not in keyless and not program.schemas[name].unique)
         found.append(
-            MappingCheck(job.path, fields, column_uses(job), named, unwritten, keyless, job.only_queried, step)
+            MappingCheck(
+                job.path, fields, column_uses(job), named, unwritten, keyless, job.only_queried, step, not_unique
+            )
         )
     return found
 

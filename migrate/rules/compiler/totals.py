@@ -105,6 +105,10 @@ def _covered(builder: "RuleBuilder", record: str | None, tree: exp.Expr) -> tupl
         if record.upper() in {name.upper() for name in compilation.record_names}:
             raise MigrateError(f"no {record} record is written inside this scope. Total it in a `let` further out.")
         _unless_misspelt(builder)
+        if from_it := [
+            s.spec.record for s in inside if s.spec.record and (s.spec.source or "").upper() == record.upper()
+        ]:
+            raise MigrateError(f"{record} is a source, and totals cover records. Did you mean {from_it[0]}?")
         raise MigrateError(f"the mapping writes no record {record}. {nearest(record, compilation.record_names)}")
     return enclosing, writers
 
