@@ -1,5 +1,6 @@
 """What every HTML report shares: one self-contained, printable page on which users' text stays text."""
 
+import re
 from contextlib import suppress
 from decimal import Decimal
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 from jinja2.bccache import Bucket
+from markupsafe import Markup, escape
 
 from migrate.core.files import replacing
 from migrate.report.wording import counted, duration, printable, shortened
@@ -25,6 +27,11 @@ def percent(part: float, whole: float = 1) -> str:
         return "100%"
     share = part / whole
     return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def prose(message: str) -> Markup:
+    """What a message has in backticks is shown as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(message)))))
 
 
 class _CompiledTemplates(FileSystemBytecodeCache):
@@ -45,7 +52,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=number, percent=percent, printable=printable, shortened=shortened)
+    templates.filters.update(number=number, percent=percent, printable=printable, prose=prose, shortened=shortened)
     templates.globals.update(counted=counted, duration=duration)
     return templates
 

@@ -18,6 +18,8 @@ _TERMS_SHOWN = 15
 
 def cut_in_words(profile: Profile) -> str:
     cut = profile.cut
+    if not (cut.kept or cut.discarded):
+        return "No suspect terms."
     discarded = f"{cut.discarded:,} discarded: {cut.reason}" if cut.discarded else "none discarded"
     return f"{counted(cut.kept, 'suspect term')} in {counted(len(profile.findings), 'cell')}; {discarded}."
 
@@ -32,7 +34,8 @@ def show_profile(profile: Profile, review: Review, folder: Path) -> None:
     say(screen, cut_in_words(profile))
     if not review.is_first:
         say(screen, f"Review: {counted(review.decided, 'decision')} kept, {counted(review.count(NEW), 'new term')}.")
-    say(screen, f"Read {folder / 'profile.html'}, and decide in {folder / 'review.xlsx'}.", SUCCEEDED)
+    deciding = f", and decide in {folder / 'review.xlsx'}" * bool(review.lines)
+    say(screen, f"Read {folder / 'profile.html'}{deciding}.", SUCCEEDED)
 
 
 def _columns(profile: Profile) -> Group:

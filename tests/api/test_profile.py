@@ -179,3 +179,13 @@ def test_source_text_is_not_taken_for_rows(tmp_path):
     (tmp_path / "A.pf").write_text("\n".join([record(), dds("NAME", 3)]))
     with pytest.raises(migrate.MigrateError, match="is DDS source, which holds no rows"):
         migrate.profile(tmp_path / "A.pf", tmp_path / "out")
+
+
+def test_with_nothing_suspect_nothing_is_to_decide(tmp_path, cli):
+    (tmp_path / "rows.csv").write_text("N\n7\n" + "".join(f"{number}\n" for number in range(50)))
+
+    assert cli("profile", "rows.csv", "--out", "p", cwd=tmp_path).stdout.endswith(
+        "No suspect terms.\nRead p/profile.html.\n"
+    )
+    commonest = (tmp_path / "p" / "profile.html").read_text().partition("Commonest values")[2].partition("</table>")[0]
+    assert commonest.count("<tr>") == 1  # a value that occurs once is not among the commonest

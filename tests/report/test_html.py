@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from migrate.report.html import number, percent
+from migrate.report.html import number, percent, prose
 
 
 @pytest.mark.parametrize(
@@ -15,3 +15,7 @@ def test_only_none_and_all_are_round_percentages(part, whole, shown):
 
 def test_a_number_keeps_every_digit():
     assert number(Decimal("9876543210987654.31")) == "9,876,543,210,987,654.31"
+
+
+def test_a_message_shows_its_code_as_code_and_its_markup_as_text():
+    assert prose("Give `a <b>`, not <i>`\0") == "Give <code>a &lt;b&gt;</code>, not &lt;i&gt;`\\x00"
