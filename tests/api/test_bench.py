@@ -5,7 +5,11 @@ from tests.support.servers import PASSWORD, USER, postgresql  # noqa: F401
 
 
 def test_each_worker_count_is_tried_on_a_sample_and_nothing_is_left(insurer, tmp_path):
-    result = migrate.bench(insurer.mapping, workers=2, sample=100, scratch=tmp_path)
+    told = []
+    result = migrate.bench(
+        insurer.mapping, workers=2, sample=100, scratch=tmp_path, progress=lambda stage, *_: told.append(stage)
+    )
+    assert {"1 worker", "2 workers"} <= {stage.partition(":")[0] for stage in told}
     assert (result.source, result.rows, [trial.workers for trial in result.trials]) == ("PERSON", 3000, [1, 2])
     assert result.trials[1].sample == 2250
     for trial in result.trials:
