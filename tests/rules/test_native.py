@@ -199,7 +199,7 @@ def as_yaml(value):
     return re.sub(r'"([\w ]+)"', r"\1", json.dumps(value, ensure_ascii=False))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [2, 3, 5])  # which write every kind of record
 def test_a_run_gives_the_same_files_either_way(job, finished, monkeypatch, seed):
     mapping, protocol, sources = family(random.Random(seed))
     outcomes = []
@@ -209,3 +209,4 @@ def test_a_run_gives_the_same_files_either_way(job, finished, monkeypatch, seed)
         outcomes.append([job.lines(), job.lines("rejects.csv"), job.ledger()])
     assert outcomes[0] == outcomes[1]
     assert finished.count(True) > 10
+    assert {line[0] for line in job.lines()} == set("PQEZGHF")
