@@ -47,10 +47,8 @@ class EntityOrder:
 
     def _rows_in_order(self) -> Iterator[Indexes]:
         has_ties = bool(len(self.tied) and self.further)
-        if (
-            not (self._handed_over or has_ties)
-            and (rows := _by_numbers(self._held_columns(), self.descends)) is not None
-        ):
+        rows = None if self._handed_over or has_ties else _by_numbers(self._held_columns(), self.descends)
+        if rows is not None:
             self._held = []
             yield rows
             return
