@@ -1,5 +1,6 @@
 """One target's files while they are written: their layout, their checksums and the index of their entities."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -48,6 +49,15 @@ class LoadFiles:
 
     def seal(self, written: Written, placement: Placement) -> list[object]:
         """Flushes a slice's bytes to disk, and gives the evidence by which a resumed run knows that they still are."""
+        paths = [*placement.paths.values(), *placement.types_paths.values()]
+        with ThreadPoolExecutor(1, "migrate-flush") as thread:  # it mostly waits for the disk
+            flushed, evidence = thread.map(flush, paths), self._evidence(written, placement)
+            list(flushed)
+        if self._checksum and not self.layouter.with_types:
+            self._checksum.uncache()
+        return evidence
+
+    def _evidence(self, written: Written, placement: Placement) -> list[object]:
         evidence: list[object] = []
         sizes, lines = written.sizes[self.target.number], written.lines[self.target.number]
         order, cuts = by_bucket(placement.file, max(placement.paths, default=0) + 1)
@@ -59,10 +69,6 @@ class LoadFiles:
                 evidence.append(crc_of_parts(path, placement.offset[own], sizes[own]))
             if types := placement.types_paths.get(file):
                 evidence.append(crc_of_parts(types, 2 * (placement.line[own] - 1), 2 * lines[own]))
-        for path in [*placement.paths.values(), *placement.types_paths.values()]:
-            flush(path)
-        if self._checksum and not self.layouter.with_types:
-            self._checksum.uncache()
         return evidence
 
     def finish(self) -> tuple[list[LoadFile], Placed]:

@@ -34,7 +34,7 @@ from migrate.engine.writing import Writing
 from migrate.rules.database import first_line
 from migrate.rules.job import Job
 from migrate.rules.native.loop import loop_texts
-from migrate.rules.runtime.workbench import TooBig, Workbench
+from migrate.rules.runtime.workbench import ROWS_BEFORE_COMPILING, TooBig, Workbench
 from migrate.sources.source import Source
 from migrate.store.audit_files import AuditFiles
 from migrate.store.folder import RunFolder
@@ -129,11 +129,6 @@ class _Run:
             sources = extract(job, self.folder, self.budget, self.timeline, result)
         workers = self.settings.pool or stack.enter_context(local_workers(self._worker_count(sources)))
         result.workers = len(workers)
-        if not self._is_small(sources):
-            native = [query for query in dict.fromkeys(job.program.queries.values()) if query.native]
-            loops = [text for query in native for text in loop_texts(query)]
-            for worker in workers:
-                worker.submit(tasks.warm_up, loops)
         with self.timeline.stage("partition"):
             staged = work / "staged"
             shutil.rmtree(staged, ignore_errors=True)
@@ -147,6 +142,7 @@ class _Run:
             shape = Journal(work / "shape")
             size, budget = next(iter(list(shape.entries())), (None, self.budget))
             staging = Staging(bench, sources, staged, self.audit, budget)
+            self._warm_up(workers, staging.order.count)
             partitions = staging.stage(size)
             pa.default_memory_pool().release_unused()
             self._record_sources(sources, staging.read)
@@ -194,10 +190,18 @@ class _Run:
         return problems
 
     def _worker_count(self, sources: dict[str, Source]) -> int:
-        return 1 if self.settings.workers is None and self._is_small(sources) else self.budget.workers
+        small = is_small(sum(source.size() for source in sources.values()), self.settings.limit)
+        return 1 if self.settings.workers is None and small else self.budget.workers
 
-    def _is_small(self, sources: dict[str, Source]) -> bool:
-        return is_small(sum(source.size() for source in sources.values()), self.settings.limit)
+    def _warm_up(self, workers: list[Worker], entities: int) -> None:
+        """Only where each worker is sure to have rows enough to compile its rules for."""
+        program, limit = self.job.program, self.settings.limit
+        if min(entities, entities if limit is None else limit) >= ROWS_BEFORE_COMPILING * len(workers):
+            queries = dict.fromkeys(program.queries.values())
+            native = [query for query in queries if query.native and query.level.within(program.root.rows)]
+            loops = [text for query in native for text in loop_texts(query)]
+            for worker in workers:
+                worker.submit(tasks.warm_up, loops)
 
     def _record_sources(self, sources: dict[str, Source], read: dict[str, int]) -> None:
         result, checksums = self.result, self.checksums.result()

@@ -44,12 +44,12 @@ class Staging:
         self._links: dict[int, int] = {}
         self._same_key: dict[str, Indexes] = {}  # by source: rows that may share a unique key
         self._two_parents: dict[int, list[Indexes]] = {}
+        self.order = EntityOrder(bench, sources[bench.program.root.rows.source], folder, budget.staging, budget.workers)
 
     def stage(self, size: int | None) -> Partitions:
         """`size` is that of a resumed run's partitions."""
         root, *children = self.bench.program.source_entries
-        source = self.sources[root.rows.source]
-        order = EntityOrder(self.bench, source, self.folder, self.budget.staging, self.budget.workers)
+        source, order = self.sources[root.rows.source], self.order
         self.read[source.schema.name] = self._links[root.number] = order.count
         if source.schema.unique:
             self._same_key[source.schema.name] = order.tied

@@ -18,6 +18,8 @@ from migrate.rules.queries import INPUT, select
 from migrate.rules.runtime.lookups import Lookup, load_lookup
 from migrate.sources.source import Decoder
 
+ROWS_BEFORE_COMPILING = 20_000  # for fewer, DuckDB is done sooner than the compiler
+
 
 class TooBig(Exception):
     """The rows at hand would not fit the memory budget."""
@@ -33,7 +35,7 @@ class Workbench:
     # By entry: the source rows that clash with others, and the reason for each.
     conflicts: dict[int, tuple[Indexes, list[str]]] = field(default_factory=dict)
     entity_memory: int = sys.maxsize  # for one entity alone, which cannot be halved
-    rows_before_compiling: int = 20_000  # for fewer, DuckDB is done sooner than the compiler
+    rows_before_compiling: int = ROWS_BEFORE_COMPILING
     _lookups: dict[LookupTable, Lookup] = field(default_factory=dict)
     _statements: dict[object, "_Statement"] = field(default_factory=dict)
     _throwing: set[Query] = field(default_factory=set)
