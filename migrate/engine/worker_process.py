@@ -22,8 +22,11 @@ def serve() -> None:
     sys.stdout = sys.stderr
     waiting: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
-    gc.set_threshold(50_000)
+    gc.disable()  # imports make many objects and no garbage
     import_module("migrate.engine.tasks")  # while the engine starts up
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
     with suppress(OSError):
         while True:
             pickle.dump(_answer(waiting.get()), answers)
