@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 import pyarrow as pa
@@ -76,7 +77,7 @@ class Field:
     when: tuple[tuple[str, tuple[str, ...]], ...] = ()
     place: Place | None = field(default=None, compare=False)
 
-    @property
+    @cached_property
     def width(self) -> int:
         if self.kind in TEMPORAL_KINDS:
             return len(self.pattern)
@@ -91,7 +92,7 @@ class Field:
         characters = self.size * (2 if self.kind in GRAPHIC_KINDS else 1)
         return characters + (2 if self.kind in VARYING_KINDS else 0)
 
-    @property
+    @cached_property
     def end(self) -> int:
         return self.offset + self.width
 
@@ -105,7 +106,7 @@ class Field:
         argument = self.pattern or (f"{self.size}:{self.scale}" if self.scale else str(self.size))
         return f"{self.kind}({argument})"
 
-    @property
+    @cached_property
     def column(self) -> Column:
         """How the field reaches rules."""
         return replace(self._column(), alias=self.alias)
