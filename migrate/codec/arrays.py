@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
+Ends = NDArray[np.int32]  # of each text in its data, after a first entry for the start
 Indexes = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 

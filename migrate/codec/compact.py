@@ -7,7 +7,7 @@ import numpy as np
 from migrate.codec import framing_kernels as kernels
 from migrate.codec.arrays import Bytes, Indexes
 from migrate.codec.framing import RecordFormat
-from migrate.codec.kernels import INVALID, MINUS
+from migrate.codec.number_kernels import INVALID, MINUS
 from migrate.codec.pages import field_page
 from migrate.codec.record_types import is_raw
 from migrate.codec.worths import number_worths

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import faults, kernels
+from migrate.codec import faults
+from migrate.codec import number_kernels as kernels
 from migrate.codec.arrays import Bytes, Mask, take
 from migrate.codec.jit import readonly
 from migrate.codec.text import buffers, ragged

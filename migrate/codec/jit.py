@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 from numba.core.caching import FunctionCache
@@ -14,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 _kernels: list[Any] = []
+_SHARED_HELPERS = crc32(Path(__file__).with_name("memory.py").read_bytes())
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -33,11 +36,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         with suppress(Exception):
             super().save_overload(signature, compiled)
 
+    def _index_key(self, signature: Any, generator: Any) -> Any:
+        return *super()._index_key(signature, generator), _SHARED_HELPERS
+
 
 def kernel(function: Function) -> Function:
     """For loops over arrays and numbers. Indexes are not checked.
 
-    The cache notices changes to the kernel's own file only, so its helpers belong there too.
+    The cache notices changes only to the kernel's own file and to `memory.py`, so its helpers belong in one of them.
     """
     compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # no folder can be written

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from migrate.codec import faults, kernels
+from migrate.codec import faults
+from migrate.codec import number_kernels as kernels
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, to_arrow, to_numpy
 from migrate.codec.figures import quads, write_figures
 from migrate.codec.jit import readonly
-from migrate.codec.kernels import MICROS_A_DAY
+from migrate.codec.number_kernels import MICROS_A_DAY
 from migrate.codec.text import write_text
 from migrate.codec.worths import digit_run
 from migrate.layout.code_pages import CodePage, code_page

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from migrate.codec import faults
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_true
 from migrate.codec.figures import spell_figures, write_figures
-from migrate.codec.kernels import INVALID, MINUS
+from migrate.codec.number_kernels import INVALID, MINUS
 from migrate.codec.text import read_text
 from migrate.codec.worths import number_worths
 from migrate.layout.code_pages import CodePage

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from migrate.codec import faults, kernels
+from migrate.codec import faults
+from migrate.codec import text_kernels as kernels
 from migrate.codec.arrays import Bytes, Indexes, is_true
 from migrate.codec.jit import readonly
 from migrate.core.errors import MigrateError

@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from migrate.codec import kernels
+from migrate.codec import number_kernels as kernels
 from migrate.codec.arrays import Bytes, Indexes
 from migrate.codec.jit import readonly
-from migrate.codec.kernels import INVALID, MINUS
+from migrate.codec.number_kernels import INVALID, MINUS
 from migrate.layout.code_pages import CodePage
 from migrate.layout.fields import Field, Kind
 

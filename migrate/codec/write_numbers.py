@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import faults, kernels
+from migrate.codec import faults
+from migrate.codec import number_kernels as kernels
 from migrate.codec.arrays import Bytes, Mask
 from migrate.codec.figures import write_figures
 from migrate.codec.worths import OVERPUNCH_NEGATIVE, OVERPUNCH_POSITIVE, digit_run, point_place, sign_place

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_valid, take, to_arrow
+from migrate.codec.copy_kernels import scatter
 from migrate.codec.encode import blank, line_end
 from migrate.codec.jit import readonly
-from migrate.codec.kernels import scatter
 from migrate.core.errors import MigrateError
 from migrate.engine.judging import Judging
 from migrate.engine.outcomes import Placed, Placement

@@ -1,8 +1,12 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+import migrate
 
 SCRIPT = """
 import sys
@@ -35,6 +39,14 @@ def test_a_damaged_cache_is_made_again(run, tmp_path):
         path.write_bytes(path.read_bytes()[:60])
         assert run() == "41 compiled"
     assert run() == "41 cached"
+
+
+def test_kernels_are_compiled_again_when_the_helpers_that_they_share_change(run, tmp_path):
+    shutil.copytree(Path(migrate.__file__).parent, tmp_path / "migrate", ignore=shutil.ignore_patterns("__pycache__"))
+    assert [run(), run()] == ["41 compiled", "41 cached"]
+    with (tmp_path / "migrate/codec/memory.py").open("a") as helpers:
+        helpers.write("ROWS_AHEAD += 1\n")
+    assert [run(), run()] == ["41 compiled", "41 cached"]
 
 
 def test_kernels_run_where_nothing_can_be_written(run, tmp_path):

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from migrate.codec.arrays import Bytes, Indexes, Mask, bitmap, is_true, is_valid, take, to_arrow, to_numpy
+from migrate.codec.copy_kernels import gather
 from migrate.codec.jit import readonly
-from migrate.codec.kernels import gather
 from migrate.codec.spelling import decimal_text
 from migrate.rules.runtime import kernels
 from migrate.rules.types import Family, Type
