@@ -14,9 +14,9 @@ from migrate.codec import number_kernels as kernels
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, to_arrow, to_numpy
 from migrate.codec.figures import quads, write_figures
 from migrate.codec.jit import readonly
-from migrate.codec.number_kernels import MICROS_A_DAY
 from migrate.codec.text import write_text
 from migrate.codec.worths import digit_run
+from migrate.core.days import LAST_DAY, MICROS_A_DAY
 from migrate.layout.code_pages import CodePage, code_page
 from migrate.layout.fields import Field, Kind
 from migrate.layout.patterns import Pattern, Unit, parse_pattern
@@ -143,7 +143,7 @@ def _assemble(parts: dict[Unit, Indexes], field: Field, pattern: Pattern) -> tup
     if field.kind is Kind.DATE:
         return to_arrow(days.astype(np.int32), as_type=pa.date32()), found
     micros = days * MICROS_A_DAY + _micros(parts, pattern, found)
-    found[(micros == (kernels.LAST_DAY + 1) * MICROS_A_DAY) & (found == 0)] = faults.END_OF_DAY
+    found[(micros == (LAST_DAY + 1) * MICROS_A_DAY) & (found == 0)] = faults.END_OF_DAY
     return to_arrow(micros, as_type=pa.timestamp("us")), found
 
 

@@ -25,10 +25,9 @@ from migrate.codec.memory import (
     store2,
     store4,
 )
+from migrate.core.days import FIRST_DAY, LAST_DAY
 
 MINUS, INVALID = 1 << 16, 1 << 17  # flags in the tables of `read_numbers`
-MICROS_A_DAY = 86_400_000_000
-FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999, from 1970
 
 
 @helper

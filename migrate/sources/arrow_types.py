@@ -1,19 +1,16 @@
 """Any Arrow column as one of the types that rules see: converted exactly, or marked damaged."""
 
-from datetime import date
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from migrate.codec.arrays import is_valid, take, texts, to_arrow, to_numpy
 from migrate.codec.spelling import decimal_text
+from migrate.core.days import FIRST_DAY, LAST_DAY, SECONDS_A_DAY
 from migrate.layout.columns import Column
 from migrate.layout.fields import Field, Kind
 from migrate.sources.stored import damage_at, without_faults
 
-_DAY = 86_400
-_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _OUT_OF_RANGE = "is outside the years 1 to 9999"
 _TOO_FINE = "has digits finer than a microsecond"
@@ -112,17 +109,17 @@ def _temporal(values: pa.Array, column: Column) -> tuple[pa.Array, list[pa.Table
     ticks = to_numpy(values, np.int32 if kind.bit_width == 32 else np.int64).astype(np.int64)
     valid = is_valid(values)
     if pa.types.is_date(kind):
-        days, rest = np.divmod(ticks, 1 if kind == pa.date32() else _DAY * 1000)
+        days, rest = np.divmod(ticks, 1 if kind == pa.date32() else SECONDS_A_DAY * 1000)
         dates = to_arrow(days.astype(np.int32), valid, column.type)
-        outside = (days < _FIRST_DAY) | (days > _LAST_DAY)
+        outside = (days < FIRST_DAY) | (days > LAST_DAY)
         faults = [(outside, _OUT_OF_RANGE), (rest != 0, "is a date with a time of day")]
         return without_faults(dates, column.name, values, faults)
     per_second = _PER_SECOND[kind.unit]
-    days = ticks // per_second // _DAY
+    days = ticks // per_second // SECONDS_A_DAY
     microseconds, rest = np.divmod(ticks, 1000) if kind.unit == "ns" else (ticks * (10**6 // per_second), ticks * 0)
     converted, too_fine = to_arrow(microseconds, valid, column.type), (rest != 0, _TOO_FINE)
     if pa.types.is_time(kind):
         return without_faults(converted, column.name, values, [(days != 0, "is not a time of day"), too_fine])
-    outside = (days < _FIRST_DAY) | (days > _LAST_DAY)
+    outside = (days < FIRST_DAY) | (days > LAST_DAY)
     in_utc = values.view(pa.timestamp(kind.unit))  # which is how Arrow stores a timestamp with a zone
     return without_faults(converted, column.name, in_utc, [(outside, _OUT_OF_RANGE), too_fine])

@@ -7,6 +7,7 @@ from functools import reduce
 
 from sqlglot import exp
 
+from migrate.core.days import FIRST_DAY, LAST_DAY
 from migrate.layout.fields import MAX_BIGINT_DIGITS, MAX_EXACT_DIGITS
 from migrate.rules.native.instructions import LARGEST, LONGEST_CODE, Instructions, LeftToDuckDB, Term, largest, whole
 from migrate.rules.nodes import Node
@@ -25,7 +26,7 @@ _RELATIONS: dict[object, str] = {
     exp.GTE: "sge",
 }
 _NULL = Term(Family.NULL, "0", "true")
-_END_DAYS = {"0001-01-01": -719_162, "9999-12-31": 2_932_896}  # other dates are parsed as text is
+_END_DAYS = {"0001-01-01": FIRST_DAY, "9999-12-31": LAST_DAY}  # other dates are parsed as text is
 # Years are counted from March. Our date functions have checked the day before they call make_date.
 _DAYS = "365 * y + y // 4 - y // 100 + y // 400 + (153 * m + 2) // 5 + d - 719469"
 

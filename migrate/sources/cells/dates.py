@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from migrate.codec.arrays import Indexes, Mask, is_valid, take, texts, to_arrow, to_numpy
+from migrate.core.days import MICROS_A_DAY
 from migrate.layout.fields import Field, Kind
 from migrate.layout.patterns import Unit, parse_pattern
 from migrate.sources.cells.parsing import Parsed, lengths, matching, spread
 from migrate.sources.stored import only
 
-_DAY = 86_400_000_000
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     spelling: number for number, name in enumerate(_MONTHS.split(), 1) for spelling in (name, name[:3], name[:4])
@@ -91,9 +91,9 @@ def _parse(values: pa.Array, field: Field, order: str) -> Parsed:
         stored = days.astype(np.int32)
     elif field.kind is Kind.TIME:
         stored = time
-        faults.append((time == _DAY, "is 24:00, which is not a time of day"))
+        faults.append((time == MICROS_A_DAY, "is 24:00, which is not a time of day"))
     else:
-        stored = days * _DAY + time
+        stored = days * MICROS_A_DAY + time
         faults.append((stored >= np.datetime64("10000-01-01", "us").astype(np.int64), "is past the year 9999"))
     return to_arrow(stored, ~empty, field.column.type), [(faulty & ~empty, reason) for faulty, reason in faults]
 
@@ -168,4 +168,4 @@ def _time_of_day(units: dict[str, Indexes]) -> tuple[Indexes, Mask]:
     real = (minute < 60) & (second < 60) & ((meridiem == _ABSENT) | (hour <= 12))
     hour = np.where(meridiem == _ABSENT, hour, hour % 12 + meridiem)
     time = ((hour * 60 + minute) * 60 + second) * 10**6 + units["FRACTION"] // 10**6
-    return time, real & (time <= _DAY)
+    return time, real & (time <= MICROS_A_DAY)

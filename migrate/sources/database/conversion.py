@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from migrate.codec.arrays import is_valid, texts, to_arrow, to_numpy
 from migrate.codec.rows import DAMAGE, NO_DAMAGE, Rows
 from migrate.codec.spelling import joined, offsets_of
+from migrate.core.days import FIRST_DAY, MICROS_A_DAY
 from migrate.layout.code_pages import CodePage
 from migrate.layout.fields import TEXT_KINDS
 from migrate.sources.database.wire import Form, Wire
@@ -25,8 +26,6 @@ MAPPING_ERROR = "the server could not read the stored value (a data mapping erro
 Spoilt = dict[int, tuple[str, str]]  # value and reason, by row
 
 _ROWS_PARSED_SINGLY = 32
-_FIRST_DAY = -719_162  # 0001-01-01
-_MICROSECONDS_A_DAY = 86_400_000_000
 _EXACT = Context(prec=2000)
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(E[-+]?\d{1,4})?", re.IGNORECASE | re.ASCII)
 _CLOCK = re.compile(r"(\d\d):(\d\d):(\d\d)(?:\.(\d{0,6})(\d*))?(?: ?([-+])(\d\d):?(\d\d)?)?")
@@ -97,8 +96,8 @@ def _cast_temporal(values: pa.Array, wanted: pa.DataType) -> pa.Array:
     if pa.types.is_time(wanted):
         return joined("1970-01-01 ", values).cast(pa.timestamp("us")).cast(wanted)
     cast = values.cast(wanted)
-    days = to_numpy(cast, np.int32) if wanted == pa.date32() else to_numpy(cast) // _MICROSECONDS_A_DAY
-    if (days[is_valid(cast)] < _FIRST_DAY).any():
+    days = to_numpy(cast, np.int32) if wanted == pa.date32() else to_numpy(cast) // MICROS_A_DAY
+    if (days[is_valid(cast)] < FIRST_DAY).any():
         raise pa.ArrowInvalid
     return cast
 
