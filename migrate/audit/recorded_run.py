@@ -41,7 +41,7 @@ class RecordedRun:
 
     @property
     def target_specs(self) -> list[TargetSpec]:
-        return [*self.spec.targets.values()] or [*filter(None, [self.spec.target])]
+        return list(self.spec.named_targets.values())
 
     @property
     def driving(self) -> str:

@@ -32,8 +32,8 @@ from migrate.engine.budget import MOST_PARTITION_BYTES
 from migrate.engine.lookup_tables import build_lookups
 from migrate.rules.compiler.compilation import Compilation
 from migrate.rules.database import connect_for_rules, connect_for_types
-from migrate.rules.nodes import Applied, Level
-from migrate.rules.program import Program, Target, Unit
+from migrate.rules.nodes import Applied
+from migrate.rules.program import Program, Target
 from migrate.rules.runtime.evaluation import Evaluation
 from migrate.rules.runtime.frames import Staged
 from migrate.rules.runtime.indexes import spelt
@@ -287,8 +287,7 @@ class Tracer:
         step = self._record(line.target, line.load.name, line.number, kind, content)
         step.why = "it is a header or trailer, which comes from no one source row"
         spec = self.run.spec
-        entries = [*spec.header, *spec.trailer, *([*spec.group.header, *spec.group.trailer] if spec.group else [])]
-        writers = [each for each in entries if str(each.record).upper() == step.entry.upper()]
+        writers = [each for each in spec.framing if str(each.record).upper() == step.entry.upper()]
         given = [*spec.every_record.items(), *writers[0].fields.items()] if len(writers) == 1 else []
         rules = {name.upper(): rule for name, rule in given}
         for each in step.record.fields if step.record else ():
@@ -302,10 +301,7 @@ def _compile(run: RecordedRun, functions: Functions) -> Program:
     spec, mistakes, targets = run.spec, Mistakes(), []
     described = zip(run.inputs.targets, run.protocols, run.target_specs, strict=True)
     for number, (name, protocol, given) in enumerate(described):
-        files = Level(parent=None)
-        targets.append(
-            (Target(number, name, protocol, "", "fixed", files, Level(parent=files), Unit(files, None)), given)
-        )
+        targets.append((Target.without_file(number, name, protocol), given))
     vocabulary = vocabulary_of(spec, run.result.parameters, functions, mistakes)
     schemas = {name: run.inputs.schema_of(name) for name in run.inputs.sources}
     return Compilation(spec, schemas, targets, vocabulary, mistakes).program()

@@ -25,7 +25,7 @@ from migrate.audit.record_checks import RecordChecks
 from migrate.audit.recorded_run import RecordedRun
 from migrate.codec.framing import Stretch
 from migrate.codec.record_types import FILL
-from migrate.core.errors import MigrateError, Place
+from migrate.core.errors import MigrateError, unreadable
 from migrate.core.files import sha256
 from migrate.core.threads import map_ahead
 from migrate.layout.fields import MAX_EXACT_DIGITS
@@ -124,7 +124,7 @@ def _checksum(path: Path) -> str:
     try:
         return sha256(path)
     except OSError as error:
-        raise MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(path)) from None
+        raise unreadable(path, error) from None
 
 
 def verify_plan(plan: PlanResult) -> VerifyResult:

@@ -12,6 +12,7 @@ from migrate.codec import faults
 from migrate.codec import text_kernels as kernels
 from migrate.codec.arrays import Bytes, Indexes, is_true
 from migrate.codec.jit import readonly
+from migrate.codec.spelling import offsets_of
 from migrate.core.errors import MigrateError
 from migrate.layout import code_pages
 from migrate.layout.code_pages import CodePage
@@ -25,11 +26,7 @@ _HOST_DBCS_BLANK = 0x40
 
 def buffers(values: pa.Array) -> tuple[Bytes, NDArray[Any]]:
     """The bytes of a string or binary array, and where each value starts and ends in them."""
-    _, ends, data = values.buffers()
-    return (
-        readonly(np.frombuffer(data or b"", np.uint8)),
-        readonly(np.frombuffer(ends, np.int32, len(values) + 1, 4 * values.offset)),
-    )
+    return readonly(np.frombuffer(values.buffers()[2] or b"", np.uint8)), readonly(offsets_of(values))
 
 
 def write_text(values: pa.Array, field: Field, page: CodePage, out: Bytes) -> Bytes:

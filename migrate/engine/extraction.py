@@ -28,8 +28,9 @@ def extract(job: Job, folder: RunFolder, budget: Budget, timeline: Timeline, res
         copies[name] = source.snapshot(Extraction(folder.snapshot(name), budget.workers, progress))
     for source in job.sources.values():
         source.close()  # the host is held no longer than the copy takes
+    only_queried = job.only_queried
     for name in job.spec.sources:
         result.sources[str(name)] = SourceLedger(
-            key=list(copies[name].schema.key), facts=copies[name].facts(), only_queried_by=job.only_queried.get(name)
+            key=list(copies[name].schema.key), facts=copies[name].facts(), only_queried_by=only_queried.get(name)
         )
     return copies

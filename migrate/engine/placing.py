@@ -13,6 +13,7 @@ from migrate.codec.arrays import Bytes, Indexes, Mask, is_valid, take, to_arrow
 from migrate.codec.copy_kernels import scatter
 from migrate.codec.encode import blank, line_end
 from migrate.codec.jit import readonly
+from migrate.codec.spelling import offsets_of
 from migrate.core.errors import MigrateError
 from migrate.engine.judging import Judging
 from migrate.engine.outcomes import Placed, Placement
@@ -73,7 +74,7 @@ def unfit(rule: Rule, value: str, reason: str, where: str = "") -> MigrateError:
 
 def count_empty(values: pa.Array, written: Mask) -> int:
     if values.type == pa.string() and len(values):
-        ends = np.frombuffer(values.buffers()[1], np.int32, len(values) + 1, 4 * values.offset)
+        ends = offsets_of(values)
         return int(np.count_nonzero(((ends[1:] == ends[:-1]) | ~is_valid(values)) & written))
     return int(np.count_nonzero(~is_valid(values) & written)) if values.null_count else 0
 

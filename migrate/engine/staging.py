@@ -58,7 +58,7 @@ class Staging:
         size = size or self.budget.entities_per_partition(order.count, stored_bytes, has_lists)
         partitions = Partitions(self.folder, self.audit, size, self.budget.partition // 4)
         partitions.add(root.number, order.count)
-        partitions.write(root, self._driving_rows(source, order))
+        partitions.write(root, self._driving_rows(source))
         for entry in children:
             partitions.write(entry, self._child_rows(entry, partitions))
         two_parents = {entry: np.concatenate(rows) for entry, rows in self._two_parents.items()}
@@ -66,8 +66,8 @@ class Staging:
         keep_conflicts(self.bench.conflicts, self.audit)
         return partitions
 
-    def _driving_rows(self, source: Source, order: EntityOrder) -> Iterator[Links]:
-        entity_of = order.entities()
+    def _driving_rows(self, source: Source) -> Iterator[Links]:
+        entity_of = self.order.entities()
         for first, stored in numbered(source):
             entities = np.array(entity_of[first : first + len(stored)])
             rows = np.arange(first, first + len(stored))

@@ -158,6 +158,11 @@ class Target:
     most_records: int | None = None
     most_bytes: int | None = None
 
+    @classmethod
+    def without_file(cls, number: int, name: str, protocol: Protocol) -> "Target":
+        files = Level(parent=None)
+        return cls(number, name, protocol, "", "fixed", files, Level(parent=files), Unit(files, None))
+
     @property
     def is_split(self) -> bool:
         return bool(self.split_value or self.most_records or self.most_bytes)

@@ -8,8 +8,7 @@ from typing import Literal
 from migrate.core.errors import MigrateError, Mistakes
 from migrate.layout.load import load_protocol
 from migrate.rules.mapping import MappingSpec, TargetSpec
-from migrate.rules.nodes import Level
-from migrate.rules.program import Target, Unit
+from migrate.rules.program import Target
 from migrate.rules.vocabulary import with_parameters
 from migrate.sources.environment import expand
 
@@ -24,9 +23,8 @@ def read_targets(
     targets: list[tuple[Target, TargetSpec]] = []
     for name, given in named.items():
         with mistakes.collect(given.place, f"target {name}" if spec.targets else "target"):
-            files = Level(parent=None)
             protocol, split = load_protocol(folder / given.protocol, mistakes), given.split
-            target = Target(len(targets), name, protocol, "", "fixed", files, Level(parent=files), Unit(files, None))
+            target = Target.without_file(len(targets), name, protocol)
             target.most_records, target.most_bytes = (split.records, split.size) if split else (None, None)
             tables = {record: with_parameters(table, parameters) for record, table in (given.tables or {}).items()}
             targets.append((target, given.model_copy(update={"tables": tables}) if tables else given))

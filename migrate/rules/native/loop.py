@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from migrate.codec.arrays import Indexes, Mask, bitmap, is_true, is_valid, to_arrow, to_numpy
+from migrate.codec.text import buffers
 from migrate.rules.native.instructions import LONGEST_CODE, MOST_LINES, largest
 from migrate.rules.nodes import Node, Sql
 from migrate.rules.program import Query
@@ -187,8 +188,8 @@ def _resized(register: str, have: str, want: str) -> str:
 
 def _buffers(values: pa.Array, family: Family) -> list[NDArray[Any]]:
     if family is Family.TEXT:
-        ends = np.frombuffer(values.buffers()[1], np.int32, len(values) + 1, 4 * values.offset)
-        return [ends, ends[1:], np.frombuffer(values.buffers()[2] or b"", np.uint8)]
+        data, ends = buffers(values)
+        return [ends, ends[1:], data]
     return [is_true(values) if family is Family.BOOLEAN else to_numpy(values, _DTYPES[_STORED[family]])]
 
 
