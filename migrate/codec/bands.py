@@ -1,7 +1,7 @@
 """Wide records, a band of their columns at a time.
 
 One field of a wide record lies on another page of memory for every few rows. A band stays in the processor's cache
-for all the fields in it, which makes each of them about three times quicker.
+for all the fields in it.
 """
 
 from dataclasses import replace

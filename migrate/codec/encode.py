@@ -79,7 +79,7 @@ class FieldEncoder:
         if not field.required and (field.empty or field.kind not in {*NUMBER_KINDS, *TEMPORAL_KINDS, Kind.FLOAT}):
             null = np.flatnonzero(found == faults.NULL)
             out[null, field.offset : field.end], found[null] = np.frombuffer(self.empty, np.uint8), 0
-        rows = np.flatnonzero(found != 0)  # ten times quicker on Booleans
+        rows = np.flatnonzero(found != 0)  # quicker on Booleans
         return Misfits(rows, [self._reasons[fault] for fault in found[rows].tolist()])
 
     def _write(self, values: pa.Array, field: Field, out: Bytes) -> Bytes:

@@ -135,7 +135,7 @@ class _Loop:
         self.text = _FUNCTION.format(addresses="\n".join(addresses), body="\n".join(self._lines))
 
     def _element(self, of: str, index: str) -> str:
-        """Of the next array, in the order in which `run_loop` lists them."""
+        """Of the next array, in the order in which `_run` lists them."""
         self._lines.append(f"%at.{self._arrays} = getelementptr {of}, ptr %array.{self._arrays}, i64 {index}")
         self._arrays += 1
         return f"ptr %at.{self._arrays - 1}"
