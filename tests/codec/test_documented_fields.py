@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -13,8 +12,9 @@ from migrate.layout.fields import Kind
 from migrate.layout.load import load_description
 from migrate.layout.yaml_reader import FieldSpec, LayoutSpec, read_layout
 from tests.support.fields import MARGIN, Damaged, read, write
+from tests.support.pages import ROOT
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = ROOT / "docs"
 LAYOUTS, FIXED_FILES = ((DOCS / name).read_text("utf-8") for name in ("layouts.md", "fixed-files.md"))
 
 

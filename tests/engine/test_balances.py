@@ -1,4 +1,3 @@
-import csv
 import random
 from collections import Counter, defaultdict
 from decimal import Decimal, localcontext
@@ -9,6 +8,7 @@ import pytest
 import migrate
 from migrate.engine import balances, run
 from migrate.engine.budget import Budget
+from tests.support.jobs import read_csv
 
 PROTOCOL = """
     records:
@@ -70,8 +70,7 @@ def figures(result):
 
 
 def differences(job):
-    with (job.out / "differences.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    return read_csv(job.out / "differences.csv")
 
 
 def in_the_file(job):

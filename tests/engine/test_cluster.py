@@ -12,9 +12,10 @@ from distributed import Client
 import migrate
 from migrate.engine import cluster as cluster_module
 from tests.support.insurer import insurer, little  # noqa: F401
+from tests.support.pages import ROOT
 from tests.support.servers import free_port, wait_until
 
-PLAN = Path(__file__).parents[2] / "mappings" / "three_steps" / "plan.yaml"
+PLAN = ROOT / "mappings" / "three_steps" / "plan.yaml"
 
 
 class Cluster:

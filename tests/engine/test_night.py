@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 from functools import partial, update_wrapper
-from pathlib import Path
 
 import pytest
 
@@ -17,8 +16,8 @@ from migrate.engine.budget import Budget
 from migrate.engine.outcomes import Judged
 from migrate.engine.workers import WorkerLost, local_workers
 from tests.support.insurer import insurer, little  # noqa: F401
+from tests.support.pages import ROOT
 
-ROOT = Path(__file__).parents[2]
 PROTOCOL = "{encoding: ascii, records: {ROW: {N: digits(10)}}}"
 ROWS = """
     sources: {A: {file: A.csv, key: [ID]%s}}

@@ -1,14 +1,14 @@
 """Each example on the page gives the YAML that follows it."""
 
 import re
-from pathlib import Path
 
 import pytest
 import yaml
 
 import migrate
+from tests.support.pages import ROOT
 
-PAGE = (Path(__file__).parents[2] / "docs" / "inspect.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "inspect.md").read_text(encoding="utf-8")
 EXAMPLES = {language: pair for language, *pair in re.findall(r"```(\w+)\n([^`]*)```\n\n```yaml\n([^`]*)```", PAGE)}
 
 

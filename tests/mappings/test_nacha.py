@@ -3,7 +3,6 @@
 import socket
 from decimal import Decimal
 from itertools import pairwise
-from pathlib import Path
 
 import achkit
 import pyarrow as pa
@@ -11,8 +10,9 @@ import pytest
 
 import migrate
 from migrate.engine.budget import Budget
+from tests.support.pages import ROOT
 
-EXAMPLE = Path(__file__).parents[2] / "mappings" / "nacha"
+EXAMPLE = ROOT / "mappings" / "nacha"
 
 
 def test_achkit_accepts_the_example(tmp_path, monkeypatch):

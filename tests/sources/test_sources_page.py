@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from migrate.sources.options import SourceOptions
+from tests.support.pages import ROOT
 from tests.support.reading import read, read_text
 
-PAGE = (Path(__file__).parents[2] / "docs/sources.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/sources.md").read_text(encoding="utf-8")
 CELLS = re.findall(r"^\| `(\w+\(\S+\))` \| `(.+)` \| (.+) \|$", PAGE, re.MULTILINE)
 
 DDS = """\

@@ -3,13 +3,13 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import migrate
+from tests.support.pages import ROOT
 
-EXAMPLE = Path(__file__).parents[2] / "mappings" / "insurer"
+EXAMPLE = ROOT / "mappings" / "insurer"
 
 
 def little():

@@ -1,15 +1,15 @@
 import csv
 import json
 import shutil
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import migrate
 from tests.support.browser import open_page  # noqa: F401
+from tests.support.pages import ROOT
 
-EXAMPLE = Path(__file__).parents[3] / "mappings" / "three_steps"
+EXAMPLE = ROOT / "mappings" / "three_steps"
 COPY = """
     parameters: {company: A, tag: x}
     sources: {ROWS: {file: "{company}.csv", key: [ID]}}

@@ -2,14 +2,12 @@ import os
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from migrate.sources.database.address import Address, hide_secrets, redact
 from migrate.sources.database.jvm import BRIDGE
-
-ROOT = Path(__file__).parents[3]
+from tests.support.pages import ROOT
 
 
 def classes(jar):

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 from datetime import date
-from pathlib import Path
 
 import jaydebeapi
 import numpy as np
@@ -17,6 +16,7 @@ import migrate
 from migrate.layout.load import load_layout
 from tests.support.extracting import read
 from tests.support.host import literal
+from tests.support.pages import ROOT
 from tests.support.servers import PASSWORD, USER
 
 SIGNED_ON = {"MIGRATE_PASSWORD": PASSWORD}
@@ -184,7 +184,7 @@ def test_a_drafted_mapping_runs_as_it_is_until_the_table_changes(host, cli, tmp_
 
 def test_the_manuals_first_steps(host, cli, tmp_path):
     host.create("CUSTOMER", {"ID": "DECIMAL(7,0)", "NAME": "CHAR(5)"}, [(1, "'ANA'")])
-    manual = (Path(__file__).parents[3] / "docs" / "database.md").read_text()
+    manual = (ROOT / "docs" / "database.md").read_text()
     commands = re.findall(r"(?m)^ +migrate (.*)$", manual)
     ours = {"jdbc:as400://HOST": [host.url, "--jar", host.jar], "ME": [USER]}
     for command in commands:
