@@ -13,40 +13,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import MIGRATE, REFERENCE, measure, medians, reference_job
-from wide_job import wide_job
+from measuring import MIGRATE, REFERENCE, compare, measure, medians, product, reference_job, verdict
 
 from migrate.store.audit_files import AuditFiles, Fate
 
 PERSON_BYTES, POLICY_BYTES, BIRTH, BALANCE, COUNTRY = 246, 41, slice(67, 71), slice(230, 236), slice(155, 158)
-
-
-def compare(commands, folder, rounds, against):
-    """Each command is given its own output folder as its last argument."""
-    outs = {name: folder / f"out-{number}" for number, name in enumerate(commands)}
-
-    def empty(name):
-        shutil.rmtree(outs[name], ignore_errors=True)
-        outs[name].mkdir()
-
-    costs = medians({name: [*command, outs[name]] for name, command in commands.items()}, rounds, empty)
-    base = costs[against]
-    print(f"  {'':22}{'wall':>16}{'CPU':>16}{'peak memory':>19}")
-    for name, cost in costs.items():
-        times = "".join(
-            f"{own:8.2f} s{own / other:5.2f}x" for own, other in [(cost.wall, base.wall), (cost.cpu, base.cpu)]
-        )
-        print(f"  {name:22}{times}{cost.memory / 1e9:10.2f} GB{cost.memory / max(base.memory, 1):5.2f}x")
-    return costs, outs
-
-
-def verdict(what, ratio, *, most=None, least=None):
-    met, target = (ratio <= most, f"at most {most}") if most else (ratio >= least, f"at least {least}")
-    print(f"  {what}: {ratio:.2f}, against {target}: {'met' if met else 'MISSED'}")
-
-
-def product(mapping, *options):
-    return [MIGRATE, "run", mapping, *options, "--out"]
 
 
 def script(name, mapping):
@@ -116,22 +87,13 @@ def rejects(folder, rounds):
     verdict("5% bad rows over none", costs["5% bad rows"].wall / costs["no bad rows"].wall, most=1.2)
 
 
-def wide(folder, rounds):
-    print("One table of 200 columns and 400,000 rows, 5% rejects, EBCDIC and packed output")
-    mapping = wide_job(folder / "job", 400_000)
-    measure(*product(mapping), folder / "first")
-    commands = {"migrate run": product(mapping), "cp of the result": ["cp", folder / "first" / "wide.dat"]}
-    costs, _ = compare(commands, folder, rounds, "migrate run")
-    print(f"  {400_000 * 200 / costs['migrate run'].wall / 1e6:.1f} million fields a second")
-
-
 def start(folder, rounds):
     print("Start-up")
     costs = medians({"help": [MIGRATE, "--help"], "bare": [sys.executable, "-c", "pass"]}, 5 * rounds)
     verdict("migrate --help over a bare Python", costs["help"].wall / costs["bare"].wall, most=25)
 
 
-PARTS = {part.__name__: part for part in (reference, million, rejects, wide, start)}
+PARTS = {part.__name__: part for part in (reference, million, rejects, start)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,6 +1,7 @@
 """Times whole processes, with all that they start."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -60,6 +61,34 @@ def medians(commands, rounds, before=lambda name: None):
         )
         for name, taken in costs.items()
     }
+
+
+def compare(commands, folder, rounds, against):
+    """Each command is given its own output folder as its last argument."""
+    outs = {name: folder / f"out-{number}" for number, name in enumerate(commands)}
+
+    def empty(name):
+        shutil.rmtree(outs[name], ignore_errors=True)
+        outs[name].mkdir()
+
+    costs = medians({name: [*command, outs[name]] for name, command in commands.items()}, rounds, empty)
+    base = costs[against]
+    print(f"  {'':22}{'wall':>16}{'CPU':>16}{'peak memory':>19}")
+    for name, cost in costs.items():
+        times = "".join(
+            f"{own:8.2f} s{own / other:5.2f}x" for own, other in [(cost.wall, base.wall), (cost.cpu, base.cpu)]
+        )
+        print(f"  {name:22}{times}{cost.memory / 1e9:10.2f} GB{cost.memory / max(base.memory, 1):5.2f}x")
+    return costs, outs
+
+
+def verdict(what, ratio, *, most=None, least=None):
+    met, target = (ratio <= most, f"at most {most}") if most else (ratio >= least, f"at least {least}")
+    print(f"  {what}: {ratio:.2f}, against {target}: {'met' if met else 'MISSED'}")
+
+
+def product(mapping, *options):
+    return [MIGRATE, "run", mapping, *options, "--out"]
 
 
 def quickest(work, repeats):
