@@ -1,6 +1,5 @@
+import gc
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,10 +7,21 @@ from hypothesis import settings
 
 SHARED = Path(__file__).parents[2] / "shared"
 
-pytest_plugins = ["tests.support.audited", "tests.support.jobs"]
+pytest_plugins = [
+    f"tests.support.{name}"
+    for name in ("quick", "commands", "jobs", "audited", "insurer", "servers", "host", "browser")
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# As the command does. By default, Python spends much of the time looking for garbage among the libraries' objects.
+gc.set_threshold(50_000)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -21,21 +31,17 @@ def shared():
     return SHARED
 
 
-@pytest.fixture(scope="session")
-def cli():
-    def run(*arguments, env=None, **options):
-        command = [sys.executable, "-m", "migrate", *map(str, arguments)]
-        environment = {**os.environ, "COLUMNS": "160", **(env or {})}
-        done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300, **options)
-        assert "Traceback" not in done.stderr, done.stderr
-        return done
-
-    return run
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip_in_ci((yield))
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    report = yield
+def pytest_make_collect_report():
+    return _no_skip_in_ci((yield))
+
+
+def _no_skip_in_ci(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Nothing may skip in CI: {report.longrepr}"
     return report

@@ -1,7 +1,5 @@
-# ruff: noqa: F811
 import migrate
-from tests.support.insurer import insurer  # noqa: F401
-from tests.support.servers import PASSWORD, USER, postgresql  # noqa: F401
+from tests.support.servers import PASSWORD, USER
 
 
 def test_each_worker_count_is_tried_on_a_sample_and_nothing_is_left(insurer, tmp_path):

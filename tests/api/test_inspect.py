@@ -12,7 +12,7 @@ from migrate.layout.code_pages import code_page
 from migrate.layout.load import load_layout
 from tests.support.jobs import read_csv
 from tests.support.members import cobol, dds, record
-from tests.support.servers import PASSWORD, USER, h2, postgresql  # noqa: F401
+from tests.support.servers import PASSWORD, USER
 
 ORDERS = "\n".join(
     [
@@ -263,7 +263,7 @@ def test_a_draft_from_a_database_runs_as_it_is(request, monkeypatch, tmp_path, n
     assert rows == [EXTREMES, dict.fromkeys(EXTREMES, "") | {"ID": "0"}]
 
 
-def test_a_password_in_the_connection_is_not_written(postgresql, tmp_path):  # noqa: F811
+def test_a_password_in_the_connection_is_not_written(postgresql, tmp_path):
     postgresql.execute("CREATE TABLE SECRETS (A INT)")
     source = f"{postgresql.odbc};UID={USER};PWD={{{PASSWORD.replace('}', '}}')}}}"
     found = migrate.inspect(source, table="secrets", out=tmp_path, mapping=tmp_path / "m.yaml")

@@ -6,7 +6,6 @@ import pytest
 
 import migrate
 from migrate.profiler.settings import load_settings
-from tests.support.browser import open_page  # noqa: F401
 from tests.support.jobs import read_csv
 from tests.support.members import dds, record
 from tests.support.pages import ROOT, run_page
@@ -147,7 +146,7 @@ def test_values_stay_text_in_spreadsheets(tmp_path):
     assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
-def test_the_page(tmp_path, open_page):  # noqa: F811
+def test_the_page(tmp_path, open_page):
     migrate.profile(people("TEST", "JOÃO FERRIERA", "<img src=x onerror=alert(1)> ???"), tmp_path, min_rank=0.6)
     page = open_page(tmp_path / "profile.html")
     assert page.locator("img").count() == 0

@@ -7,8 +7,6 @@ import pytest
 
 import migrate
 from migrate.report.terminal.library import show_library
-from tests.support.browser import open_page  # noqa: F401
-from tests.support.host import host  # noqa: F401
 from tests.support.jobs import read_csv
 from tests.support.members import dds, record
 
@@ -121,7 +119,7 @@ def test_the_reports_do_not_go_among_the_data(library):
         migrate.profile(library, library, ccsid=37)
 
 
-def test_a_library_on_the_host(host, tmp_path):  # noqa: F811
+def test_a_library_on_the_host(host, tmp_path):
     numbers = range(1000, 2000, 37)
     host.create("CUSMAS", {"CMCUST": "NUMERIC(5,0)"}, [(n,) for n in numbers], key=["CMCUST"])
     host.create("ORDHDR", {"OHCUSN": "CHAR(5)"}, [(f"{n:05}",) for n in [*numbers, *numbers, 7, 0]])
@@ -161,7 +159,7 @@ def test_text_is_summed_only_if_its_decimal_mark_is_sure(tmp_path, cells, option
     assert (contents.sum, contents.not_summed) == (total, left)
 
 
-def test_the_diagram_leads_to_each_table(library, tmp_path, open_page):  # noqa: F811
+def test_the_diagram_leads_to_each_table(library, tmp_path, open_page):
     write(library, {"<img src=x>#.csv": ["FACT_A,N", *(f"{n % 200 + 1},x" for n in range(600))]})
     migrate.profile(library, tmp_path / "out", ccsid=37)
     page = open_page(tmp_path / "out/profile.html")

@@ -19,7 +19,6 @@ from migrate.core.errors import MigrateError
 from migrate.core.located_yaml import parse_yaml
 from migrate.runtime.job import bind_without_sources
 from tests.support.pages import ROOT
-from tests.support.servers import h2 as h2
 from tests.support.servers import wait_until
 
 EXAMPLES = [ROOT / "mappings" / name for name in Project(ROOT / "mappings").contents().mappings]

@@ -6,7 +6,6 @@ import openpyxl
 import pytest
 
 import migrate
-from tests.support.browser import open_page  # noqa: F401
 from tests.support.jobs import read_csv
 from tests.support.pages import run_page
 
@@ -176,7 +175,7 @@ def test_diff_gives_every_key_and_the_totals(rehearse, tmp_path):
         migrate.diff(first, second, to=first / "rejects.csv")
 
 
-def test_the_page_in_a_browser(rehearse, tmp_path, open_page):  # noqa: F811
+def test_the_page_in_a_browser(rehearse, tmp_path, open_page):
     runs = rehearse("first", "1,<img src=x>,X,1"), rehearse("second", "1,<img src=x>,P,-1")
 
     page = open_page(migrate.status(*runs, to=tmp_path / "status.html").page)

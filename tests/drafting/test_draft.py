@@ -13,7 +13,7 @@ import migrate
 from migrate import MigrateError
 from tests.support.members import dds, record
 from tests.support.pages import ROOT, run_page
-from tests.support.servers import PASSWORD, USER, h2  # noqa: F401
+from tests.support.servers import PASSWORD, USER
 
 SHOP = """records:
   CUSTOMER: {NUMBER: digits(4), SURNAME: char(6), COUNTRY: char(2), COUNTRY_NAME: char(9), SHOE_SIZE: digits(2)}
@@ -167,7 +167,7 @@ def test_the_targets_tables_give_the_protocol(project, shop, kind):
     assert [each.field for each in project.result.todo] == ["LEFT_ON"]
 
 
-def test_tables_of_a_database_are_drafted_for_its_other_tables(project, h2, monkeypatch):  # noqa: F811
+def test_tables_of_a_database_are_drafted_for_its_other_tables(project, h2, monkeypatch):
     h2.execute(
         "CREATE SCHEMA LEGACY",
         "CREATE SCHEMA CRM",

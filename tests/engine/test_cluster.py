@@ -1,19 +1,19 @@
 """A real Dask scheduler and workers, on loopback."""
 
-# ruff: noqa: F811
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from distributed import Client
 
 import migrate
 from migrate.engine.workers import cluster as cluster_module
-from tests.support.insurer import insurer, little  # noqa: F401
+from tests.support.insurer import little
 from tests.support.pages import ROOT
 from tests.support.servers import free_port, wait_until
+
+Client = pytest.importorskip("distributed").Client
 
 PLAN = ROOT / "mappings" / "three_steps" / "plan.yaml"
 
@@ -60,8 +60,8 @@ def once_writing(act):
     return progress
 
 
-def test_two_workers_give_the_bytes_of_a_local_run(insurer, running, cli, tmp_path):
-    done = cli("run", insurer.mapping, "--out", tmp_path, "--cluster", running.fill().address)
+def test_two_workers_give_the_bytes_of_a_local_run(insurer, running, cli_process, tmp_path):
+    done = cli_process("run", insurer.mapping, "--out", tmp_path, "--cluster", running.fill().address)
     assert done.returncode == 0 and not done.stderr, done.stderr
     assert insurer.gave_the_right_bytes(tmp_path) and "worker 2" in done.stdout
 

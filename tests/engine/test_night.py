@@ -1,6 +1,5 @@
 """What goes wrong at night: crashes, changes under a run, and jobs at the limits."""
 
-# ruff: noqa: F811
 import gc
 import os
 import shutil
@@ -15,7 +14,7 @@ import migrate
 from migrate.engine.budget import Budget
 from migrate.engine.outcomes import SliceResult
 from migrate.engine.workers.pool import WorkerLost, local_workers
-from tests.support.insurer import insurer, little  # noqa: F401
+from tests.support.insurer import little
 from tests.support.pages import ROOT
 
 PROTOCOL = "{encoding: ascii, records: {ROW: {N: digits(10)}}}"
@@ -152,12 +151,12 @@ def test_a_source_that_changes_under_the_run_fails_it(job):
     assert "A.csv: changed while the run was reading it" in result.problems[0]
 
 
-def test_two_runs_cannot_share_a_folder(job, cli):
+def test_two_runs_cannot_share_a_folder(job, cli_process):
     seen = []
 
     def progress(stage, done, total):
         if stage == "finish":
-            seen.append(cli("run", job.folder / "mapping.yaml", "--out", job.out))
+            seen.append(cli_process("run", job.folder / "mapping.yaml", "--out", job.out))
 
     assert job.run(ROWS % ("", "fields: {N: ID}"), PROTOCOL, {"progress": progress}, A="ID\n1\n")
     assert seen[0].returncode == 1 and "in use by another run" in seen[0].stderr

@@ -8,7 +8,7 @@ import pytest
 
 import migrate
 from migrate.functions.user.checksum import code_checksum
-from tests.support.servers import PASSWORD, USER, postgresql  # noqa: F401
+from tests.support.servers import PASSWORD, USER
 
 PROTOCOL = "records: {R: {ID: digits(2), NAME: char(5)}}"
 ENTRY = "from: P\nrecords: [{record: R, fields: {ID: ID, NAME: NAME}}]\n"
@@ -65,7 +65,7 @@ def test_a_field_reference_file_counts(job):
 
 
 @pytest.fixture
-def server(postgresql, monkeypatch):  # noqa: F811
+def server(postgresql, monkeypatch):
     monkeypatch.setenv("SECRET", PASSWORD)
     monkeypatch.setenv("URL", postgresql.url)
     postgresql.execute("DROP TABLE IF EXISTS P, R, S")

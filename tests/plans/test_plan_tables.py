@@ -5,7 +5,7 @@ import pytest
 import migrate
 from migrate.plans.tables import tables_written
 from migrate.runtime.job import bind_without_sources
-from tests.support.servers import PASSWORD, USER, postgresql  # noqa: F401
+from tests.support.servers import PASSWORD, USER
 
 MAPPING = """
     parameters: {tag: x, age: NEW}
@@ -17,7 +17,7 @@ MAPPING = """
 
 
 @pytest.fixture
-def server(postgresql, job, monkeypatch):  # noqa: F811
+def server(postgresql, job, monkeypatch):
     for variable in ("MIGRATE_PASSWORD", "MIGRATE_TARGET_PASSWORD"):
         monkeypatch.setenv(variable, PASSWORD)
     for table in ("PLAN_OLD", "PLAN_NEW"):

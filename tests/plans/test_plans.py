@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 import migrate
-from tests.support.browser import open_page  # noqa: F401
 from tests.support.pages import ROOT
 
 EXAMPLE = ROOT / "mappings" / "three_steps"
@@ -330,7 +329,7 @@ def test_records_come_in_order_with_the_keys_of_every_source_around_them(plans, 
     ]
 
 
-def test_the_report_charts_the_steps_and_tells_who_wrote_and_read_what(open_page, tmp_path):  # noqa: F811
+def test_the_report_charts_the_steps_and_tells_who_wrote_and_read_what(open_page, tmp_path):
     project = shutil.copytree(EXAMPLE, tmp_path / "project")
     with (project / "plan.yaml").open("a") as plan:
         plan.write("  late: {mapping: persons.yaml, when: \"'<b>' = ''\", skip_ok: true}\n")

@@ -7,7 +7,6 @@ from rich.text import Text
 import migrate
 from migrate.report.pages.run import write_run_page
 from migrate.store.result import Cause, LoadFile, RejectSample, RunResult, SourceLedger, Span
-from tests.support.browser import open_page  # noqa: F401
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "[red]x[/red]\x1b[31m{{7*7}}"]
 SHOWN = [value.replace("\x1b", "\\x1b") for value in HOSTILE]
@@ -22,7 +21,7 @@ def text_of(page, section):
     return " ".join(page.inner_text(f"#{section}").split())
 
 
-def test_the_page_shows_the_figures_of_the_run(demo, open_page):  # noqa: F811
+def test_the_page_shows_the_figures_of_the_run(demo, open_page):
     page = open_page(demo.folder / "report.html")
     person, [amounts], cause = demo.sources["PERSON"], demo.reconciliations, demo.causes[0]
     expected = {
@@ -41,7 +40,7 @@ def test_the_page_shows_the_figures_of_the_run(demo, open_page):  # noqa: F811
     assert page.evaluate("[...document.querySelectorAll('nav a')].every(a => document.querySelector(a.hash))")
 
 
-def test_the_page_fits_a_telephone_and_paper(demo, open_page):  # noqa: F811
+def test_the_page_fits_a_telephone_and_paper(demo, open_page):
     page = open_page(demo.folder / "report.html", width=420)
     assert page.evaluate("document.documentElement.scrollWidth") <= 420
     page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins
@@ -50,7 +49,7 @@ def test_the_page_fits_a_telephone_and_paper(demo, open_page):  # noqa: F811
     assert 2 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 5
 
 
-def test_users_text_stays_text_everywhere(job, cli, open_page):  # noqa: F811
+def test_users_text_stays_text_everywhere(job, cli, open_page):
     job.write("A.csv", "ID,N\n" + "".join(f"{value},1\n" for value in HOSTILE))
     job.write("B.csv", "K,M\n" + "".join(f"{value},1\n" for value in HOSTILE))
     job.write("L.csv", "K,V\nx,y\n")
@@ -80,7 +79,7 @@ def test_users_text_stays_text_everywhere(job, cli, open_page):  # noqa: F811
         assert "'=1+1" in text and not re.search("(^|,)=", text, re.MULTILINE)
 
 
-def test_a_run_that_stops_early_claims_nothing(job, open_page):  # noqa: F811
+def test_a_run_that_stops_early_claims_nothing(job, open_page):
     mapping = """
         sources: {A: {expect: 5}}
         target: {protocol: protocol.yaml, file: load.txt}
@@ -93,7 +92,7 @@ def test_a_run_that_stops_early_claims_nothing(job, open_page):  # noqa: F811
     assert "A 1 not evaluated" in text_of(page, "ledger")
 
 
-def test_the_page_stays_small_whatever_the_run(tmp_path, open_page):  # noqa: F811
+def test_the_page_stays_small_whatever_the_run(tmp_path, open_page):
     samples = [RejectSample(key="k" * 5000, value="v" * 5000)] * 5
     result = RunResult(
         problems=["wrong"] * 5000,

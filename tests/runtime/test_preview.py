@@ -12,7 +12,6 @@ import migrate
 from migrate import MigrateError
 from tests.support.pages import run_page
 from tests.support.rules import run_rules
-from tests.support.servers import h2  # noqa: F401
 
 FAMILY = """
 from: A
@@ -164,7 +163,7 @@ def test_a_key_that_thousands_share_is_not_paired_out(job):
     assert rejects[0].reason.startswith("matches more than one A row")
 
 
-def test_a_database_is_read_and_the_copy_is_deleted(job, monkeypatch, h2):  # noqa: F811
+def test_a_database_is_read_and_the_copy_is_deleted(job, monkeypatch, h2):
     monkeypatch.setattr(tempfile, "tempdir", str(scratch := job.folder / "scratch"))
     scratch.mkdir()
     job.write("protocol.yaml", "records: {P: {V: char(5)}}")

@@ -3,12 +3,11 @@
 import hashlib
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 
 import migrate
+from tests.support.jobs import run_script
 
 ORDERS_PROTOCOL = """
     encoding: utf-8
@@ -59,7 +58,7 @@ def run_orders(job, mapping=ORDERS, protocol=ORDERS_PROTOCOL, out="out", options
 @pytest.fixture(scope="session")
 def reference_job(shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
-    subprocess.run([sys.executable, shared / "reference" / "make_data.py", folder, "2000"], check=True)
+    run_script(shared / "reference" / "make_data.py", folder, 2000)
     assert migrate.run(folder / "mapping.yaml", folder / "out")
     return folder
 

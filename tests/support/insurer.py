@@ -1,12 +1,12 @@
 """The example project with invented data, and what an undisturbed run makes of it."""
 
 import shutil
-import subprocess
 import sys
 
 import pytest
 
 import migrate
+from tests.support.jobs import run_script
 from tests.support.pages import ROOT
 
 EXAMPLE = ROOT / "mappings" / "insurer"
@@ -20,7 +20,7 @@ def little():
 class Insurer:
     def __init__(self, folder, persons):
         self.folder = shutil.copytree(EXAMPLE, folder / "project")
-        subprocess.run([sys.executable, self.folder / "invent_data.py", str(persons)], check=True)
+        run_script(self.folder / "invent_data.py", persons)
         self.mapping, self.right = self.folder / "mapping.yaml", folder / "right"
         assert migrate.run(self.mapping, self.right)
 

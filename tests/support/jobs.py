@@ -2,13 +2,22 @@
 
 import csv
 import json
+import runpy
+import sys
 from pathlib import Path
 from textwrap import dedent
+from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
 
 import migrate
+
+
+def run_script(path, *arguments):
+    """As `python PATH ARGUMENTS` would, but without the start of a process."""
+    with patch.object(sys, "argv", [str(path), *map(str, arguments)]):
+        runpy.run_path(str(path), run_name="__main__")
 
 
 def read_csv(path):

@@ -12,7 +12,9 @@ from migrate.runtime.evaluation import Evaluation
 from migrate.runtime.job import Inputs, load_job
 from migrate.runtime.native import planning
 from migrate.runtime.row_sets import StagedRows
+from migrate.runtime.sql_runner import SqlRunner
 
+_SQL = SqlRunner()  # starting a database takes longer than most rules
 PROTOCOL = "records: {R: {V: char(1)}}"
 
 
@@ -48,7 +50,8 @@ def all_in_machine_code(program):
 
 def evaluated(job, program):
     source, root = job.sources["T"], job.program.root
-    context = RuntimeContext(program, {"T": source.decoder})
+    _SQL.forget_statements()
+    context = RuntimeContext(program, {"T": source.decoder}, _SQL)
     [stored] = source.stored()
     evaluation = Evaluation(context, root.rows, {root.rows: StagedRows.alone(stored, 0)}, keep_all=True)
     [let] = [each for each in job.program.rules if each.name == "RESULT"]

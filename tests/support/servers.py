@@ -1,4 +1,4 @@
-"""Real database servers on loopback. Import the fixtures `derby`, `h2` and `postgresql` where they are needed."""
+"""Real database servers on loopback."""
 
 import os
 import pwd
@@ -171,31 +171,22 @@ def running(kind):
             getattr(server, "stop", server.kill)()
 
 
-_running = {}
-
-
-def _shared(kind, request):
-    """One server of a kind for each test process, however many modules import its fixture."""
-    if kind not in _running:
-        manager = running(kind)
-        _running[kind] = manager.__enter__()
-        request.config.add_cleanup(lambda: manager.__exit__(None, None, None))
-    return _running[kind]
+@pytest.fixture(scope="session")
+def derby():
+    with running(Derby) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
-def derby(request):
-    return _shared(Derby, request)
+def h2():
+    with running(H2) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
-def h2(request):
-    return _shared(H2, request)
-
-
-@pytest.fixture(scope="session")
-def postgresql(request):
-    return _shared(PostgreSQL, request)
+def postgresql():
+    with running(PostgreSQL) as server:
+        yield server
 
 
 @pytest.fixture(params=["derby", "h2", "postgresql", "postgresql odbc"])

@@ -9,9 +9,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from websockets.exceptions import InvalidStatus
-from websockets.sync.client import connect
+from playwright.sync_api import expect
 
 import migrate
 from migrate.profiler.review.review_file import Review, read_review, write_review
@@ -56,14 +54,11 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if (chromium := shutil.which("chromium")) is None:
-        pytest.skip("needs chromium")
+def browser(chromium):
     expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        context = playwright.chromium.launch(executable_path=chromium).new_context()
-        context.set_default_timeout(PATIENCE)
-        yield context
+    context = chromium.new_context()
+    context.set_default_timeout(PATIENCE)
+    yield context
     expect.set_options(timeout=None)
 
 
@@ -418,6 +413,9 @@ def test_a_request_needs_the_token_the_host_and_the_origin(server, visit):
 
 
 def test_a_socket_needs_the_token_and_the_origin(server):
+    from websockets.exceptions import InvalidStatus
+    from websockets.sync.client import connect
+
     def open_socket(start, origin):
         path = f"{start}/_nicegui_ws/socket.io/?EIO=4&transport=websocket"
         return connect(f"ws://{server.host}{path}", origin=origin, proxy=None)

@@ -3,9 +3,6 @@
 from datetime import date
 from decimal import Decimal
 
-import jaydebeapi
-import jpype
-import pyodbc
 import pytest
 
 from migrate import MigrateError
@@ -14,6 +11,10 @@ from migrate.database.properties import odbc_defaults
 from migrate.sources.open import open_argument
 from tests.support.extracting import read
 from tests.support.ibm_i import UNMAPPED
+
+jaydebeapi = pytest.importorskip("jaydebeapi")
+jpype = pytest.importorskip("jpype")
+pyodbc = pytest.importorskip("pyodbc", exc_type=ImportError)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is deprecated")
 

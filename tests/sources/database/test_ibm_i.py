@@ -4,7 +4,6 @@ import json
 from datetime import date, datetime, time
 from decimal import Decimal
 
-import jaydebeapi
 import pytest
 
 import migrate
@@ -17,6 +16,8 @@ from tests.support.extracting import extract, read, values_and_damage
 from tests.support.ibm_i import UNMAPPED, column
 from tests.support.servers import PASSWORD, USER
 
+jaydebeapi = pytest.importorskip("jaydebeapi")
+
 CUSTOMER = {
     "CUSTOMER_NUMBER": column("DECIMAL(7,0) NOT NULL", system_name="CUSNO", text="Customer number"),
     "NAME": column("CHAR(20) NOT NULL", text="Full name"),
@@ -26,8 +27,8 @@ YEARS = {"Y1": [(1,), (2,), (3,)], "Y2": [(1,), (5,)]}
 OLDER_RELEASE = {"QSYS2.SYSMEMBERSTAT", "QSYS2.SYSFILES"}
 
 
-def command(cli, host, *arguments):
-    return cli(*arguments, "--user", USER, "--jar", host.jar, env={"MIGRATE_PASSWORD": PASSWORD})
+def command(cli_process, host, *arguments):
+    return cli_process(*arguments, "--user", USER, "--jar", host.jar, env={"MIGRATE_PASSWORD": PASSWORD})
 
 
 def test_bit_data_is_text_only_where_a_layout_says_so(host, tmp_path):
@@ -92,10 +93,10 @@ def test_members_can_be_chosen(host):
         read(host.url, table=table, member="Y3", **host.options)
 
 
-def test_a_file_with_no_member_is_reported_and_the_others_go_on(host, cli, tmp_path):
+def test_a_file_with_no_member_is_reported_and_the_others_go_on(host, cli_process, tmp_path):
     empty = host.create("EMPTY", {"ID": "INTEGER"}, members={})
     host.create("SALES", {"ID": "INTEGER"}, members=YEARS)
-    done = command(cli, host, "inspect", host.url, host.library, "--out", tmp_path)
+    done = command(cli_process, host, "inspect", host.url, host.library, "--out", tmp_path)
     assert done.returncode == 0
     assert f"{empty} has no member" in done.stdout + done.stderr
     assert [load_layout(tmp_path / f"{name}.yaml").members for name in ("EMPTY", "SALES")] == [(), ("Y1", "Y2")]
@@ -126,13 +127,13 @@ def test_a_keyless_file_with_deleted_records_gives_the_same_rows_on_any_number_o
         assert [part.rows for part in copy.parts] == [2, 0, 1, 0, 2]
 
 
-def test_inspect_writes_what_the_catalog_knows(host, cli, tmp_path):
+def test_inspect_writes_what_the_catalog_knows(host, cli_process, tmp_path):
     rows = [(1, "ANA", "1.5")]
     host.create("CUSTOMER_MASTER", CUSTOMER, rows, key=["CUSNO"], unique=True, system_name="CUSMST", text="Customers")
     host.create("CUSTOMERXMASTER", CUSTOMER, key=["NAME", "CUSNO"], system_name="CUSX")
     host.create("CUSTOMER_SOURCE", {"SRCDTA": "CHAR(80)"}, is_source=True, system_name="QSRC")
     host.create("ORDERS", CUSTOMER)
-    done = command(cli, host, "inspect", host.url, f"{host.library.lower()}/cust*", "--out", tmp_path)
+    done = command(cli_process, host, "inspect", host.url, f"{host.library.lower()}/cust*", "--out", tmp_path)
     assert done.returncode == 0, done.stderr
     assert sorted(path.stem for path in tmp_path.iterdir()) == ["CUSTOMERXMASTER", "CUSTOMER_MASTER"]
     layout = load_layout(tmp_path / "CUSTOMER_MASTER.yaml")

@@ -7,7 +7,6 @@ from contextlib import closing
 from decimal import Decimal
 
 import pyarrow as pa
-import pyodbc
 import pytest
 
 import migrate
@@ -16,6 +15,8 @@ from migrate.sources.database.reconciling import checksum
 from migrate.sources.open import open_argument
 from tests.support.extracting import extract, values_and_damage
 from tests.support.servers import PASSWORD, USER
+
+pyodbc = pytest.importorskip("pyodbc", exc_type=ImportError)
 
 numbers = itertools.count()
 KINDS = {

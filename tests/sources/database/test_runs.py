@@ -8,7 +8,6 @@ import sys
 import threading
 from datetime import date
 
-import jaydebeapi
 import numpy as np
 import pytest
 
@@ -18,6 +17,8 @@ from tests.support.extracting import read
 from tests.support.ibm_i import UNMAPPED
 from tests.support.pages import ROOT
 from tests.support.servers import PASSWORD, USER, literal
+
+jaydebeapi = pytest.importorskip("jaydebeapi")
 
 SIGNED_ON = {"MIGRATE_PASSWORD": PASSWORD}
 SQL_TYPES = {"char": "CHAR({0})", "packed": "DECIMAL({0}, {1})", "zoned": "NUMERIC({0}, {1})", "binary": "SMALLINT"}
@@ -135,16 +136,16 @@ def signed_on(monkeypatch):
     monkeypatch.setenv("MIGRATE_PASSWORD", PASSWORD)
 
 
-def test_a_refused_range_fails_the_run_and_resume_completes_it(host, cli, tmp_path):
+def test_a_refused_range_fails_the_run_and_resume_completes_it(host, cli_process, tmp_path):
     table = host.create("T", {"ID": "INTEGER"}, [(number,) for number in range(1, 1001)])
     mapping, out = write_job(tmp_path, host, table, {"ID": "digits(4)"}, options=", range_rows: 250"), tmp_path / "out"
     host.fail("BETWEEN 501 AND 750", 666, after_rows=50)
-    failed = cli("run", mapping, "--out", out, env=SIGNED_ON)
+    failed = cli_process("run", mapping, "--out", out, env=SIGNED_ON)
     assert failed.returncode == 1
     assert re.search(r"(?s)range 3 of 4.*SQL0666", failed.stdout + failed.stderr)
     assert not (out / "out.txt").exists()
     host.recover()
-    assert cli("run", mapping, "--out", out, "--resume", env=SIGNED_ON).returncode == 0
+    assert cli_process("run", mapping, "--out", out, "--resume", env=SIGNED_ON).returncode == 0
     assert (out / "out.txt").read_text().split() == [f"{number:04}" for number in range(1, 1001)]
     assert not host.statements("BETWEEN 1 AND 250")
 
@@ -189,38 +190,38 @@ def test_a_keyless_file_gives_the_same_bytes_on_three_workers_after_java_has_sta
         assert (tmp_path / str(workers) / "out.txt").read_text() == "a\nb\nb\nd\ne\n"
 
 
-def test_a_wrong_password_is_tried_once_in_a_run_of_two_sources_and_eight_workers(host, cli, tmp_path):
+def test_a_wrong_password_is_tried_once_in_a_run_of_two_sources_and_eight_workers(host, cli_process, tmp_path):
     mapping = write_job(tmp_path, host, host.create("T", {"ID": "INTEGER"}), {"ID": "digits(4)"})
     mapping.write_text(re.sub(r"  S(: .*\n)", r"  S\1  OTHER\1", mapping.read_text()))
-    done = cli("run", mapping, "--out", tmp_path / "o", "--workers", 8, env={"MIGRATE_PASSWORD": "wr0ng"})
+    done = cli_process("run", mapping, "--out", tmp_path / "o", "--workers", 8, env={"MIGRATE_PASSWORD": "wr0ng"})
     assert (done.returncode, len(host.profile.answers)) == (1, 1)
 
 
-def test_a_drafted_mapping_runs_as_it_is_until_the_table_changes(host, cli, tmp_path):
+def test_a_drafted_mapping_runs_as_it_is_until_the_table_changes(host, cli_process, tmp_path):
     columns = {"CUST#": "DECIMAL(7,0)", "NAME": "VARCHAR(4)", "BORN": "DATE", "RAW": "CHAR(1) FOR BIT DATA"}
     members = {"Y1": [(1, "JOÃO", date(1931, 8, 14), b"\xff")], "Y2": [(1, None, None, None)]}
     table = host.create("CUSTOMER", columns, members=members, key=["CUST#"], unique=True)
     mapping = tmp_path / "customer.yaml"
     options = ["--user", USER, "--jar", host.jar, "--out", tmp_path / "layouts", "--mapping", mapping]
-    assert cli("inspect", host.url, table, *options, env=SIGNED_ON).returncode == 0
-    done = cli("run", mapping, "--out", tmp_path / "o", env=SIGNED_ON)
+    assert cli_process("inspect", host.url, table, *options, env=SIGNED_ON).returncode == 0
+    done = cli_process("run", mapping, "--out", tmp_path / "o", env=SIGNED_ON)
     assert done.returncode == 0, done.stdout + done.stderr
     [first, second] = next((tmp_path / "o").glob("*.txt")).read_text("latin-1").splitlines()
     assert "JOÃO" in first and "Y1" in first and "Y2" in second
     host.create("CUSTOMER", columns | {"NAME": "VARCHAR(9)"}, members=members)
-    stale = cli("run", mapping, "--out", tmp_path / "o", env=SIGNED_ON)
+    stale = cli_process("run", mapping, "--out", tmp_path / "o", env=SIGNED_ON)
     assert stale.returncode == 1
     assert "NAME is varchar(4) in the layout, but varchar(9)" in stale.stderr
 
 
-def test_the_manuals_first_steps(host, cli, tmp_path):
+def test_the_manuals_first_steps(host, cli_process, tmp_path):
     host.create("CUSTOMER", {"ID": "DECIMAL(7,0)", "NAME": "CHAR(5)"}, [(1, "ANA")])
     manual = (ROOT / "docs" / "database.md").read_text()
     commands = re.findall(r"(?m)^ +migrate (.*)$", manual)
     ours = {"jdbc:as400://HOST": [host.url, "--jar", host.jar], "ME": [USER]}
     for command in commands:
         words = [word for typed in command.replace("SALES", host.library).split() for word in ours.get(typed, [typed])]
-        done = cli(*words, env=SIGNED_ON, cwd=tmp_path)
+        done = cli_process(*words, env=SIGNED_ON, cwd=tmp_path)
         assert done.returncode == 0, done.stdout + done.stderr
     assert (tmp_path / "customer.csv").read_text().split() == ["ID,NAME", '1,"ANA"']
     assert "ANA" in (tmp_path / "second" / "customer.txt").read_text()

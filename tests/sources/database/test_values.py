@@ -4,8 +4,6 @@ import itertools
 from datetime import date, datetime, time
 from decimal import Decimal
 
-import jaydebeapi
-import pyodbc
 import pytest
 
 import migrate
@@ -13,6 +11,9 @@ from migrate import MigrateError
 from migrate.database.jvm import java
 from tests.support.extracting import read
 from tests.support.servers import PASSWORD, USER
+
+jaydebeapi = pytest.importorskip("jaydebeapi")
+pyodbc = pytest.importorskip("pyodbc", exc_type=ImportError)
 
 numbers = itertools.count()
 
@@ -146,10 +147,10 @@ def test_half_a_surrogate_pair_is_damage():
     assert (values, len(damage)) == ([(None,)], 1)
 
 
-def test_the_machines_time_zone_and_language_change_nothing(derby, cli, tmp_path):
+def test_the_machines_time_zone_and_language_change_nothing(derby, cli_process, tmp_path):
     table = table_of(derby, "TIMESTAMP", ["'2021-03-14 02:30:00'"])
     env = {"TZ": "America/New_York", "LC_ALL": "th_TH.UTF-8", "MIGRATE_PASSWORD": PASSWORD}
-    done = cli("export", derby.url, "--table", table, "--user", USER, "--to", tmp_path / "v.jsonl", env=env)
+    done = cli_process("export", derby.url, "--table", table, "--user", USER, "--to", tmp_path / "v.jsonl", env=env)
     assert (done.returncode, done.stderr) == (0, "")
     assert "2021-03-14T02:30:00" in (tmp_path / "v.jsonl").read_text()
 

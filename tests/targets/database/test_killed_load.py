@@ -34,7 +34,7 @@ records:
 
 
 @pytest.mark.parametrize("way", ["url", "odbc"])
-def test_a_load_that_is_killed_halfway_and_run_again_ends_with_the_right_rows(postgresql, cli, tmp_path, way):
+def test_a_load_that_is_killed_halfway_and_run_again_ends_with_the_right_rows(postgresql, cli_process, tmp_path, way):
     table, out = f"halfway_{way}", tmp_path / "out"
     # No key, so nothing but the loader keeps a row from going in twice. The trigger waits at the middle row.
     postgresql.execute(
@@ -61,7 +61,7 @@ def test_a_load_that_is_killed_halfway_and_run_again_ends_with_the_right_rows(po
     assert postgresql.select(f"SELECT pg_relation_size('{table}') > 0, count(*) FROM {table}") == [("t", "0")]
 
     for _ in range(2):
-        done = cli("run", mapping, "--out", out, "--workers", 1, env={"SECRET": PASSWORD})
+        done = cli_process("run", mapping, "--out", out, "--workers", 1, env={"SECRET": PASSWORD})
         assert done.returncode == 0, done.stdout + done.stderr
         assert postgresql.select(f"SELECT * FROM {table} ORDER BY 1") == [
             (f"{n}", f"{n}.25") for n in range(1, ROWS + 1)
