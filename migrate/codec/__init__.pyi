@@ -74,6 +74,6 @@ from .temporal import years as years
 from .text import as_it_stands as as_it_stands
 from .text import buffers as buffers
 from .text import field_page as field_page
-from .text import fields as fields
+from .text import text_damage as text_damage
 from .text import to_logical as to_logical
 from .text import to_visual as to_visual

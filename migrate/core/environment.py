@@ -22,7 +22,7 @@ def expand(options: Options) -> Options:
             return [filled(name, item) for item in value]
         if not isinstance(value, Text):
             return value
-        if name == "password" and not _VARIABLE.fullmatch(value):
+        if name == "password" and not is_variable(value):
             with mistakes.collect():
                 refuse_written_password(value)
             return value
@@ -37,9 +37,14 @@ def expand(options: Options) -> Options:
 
 def refuse_written_password(password: Text | None) -> None:
     """Run folders keep a copy of the file that it stands in."""
-    if password is not None and not _VARIABLE.fullmatch(password) and password.place != NOWHERE:
+    if password is not None and not is_variable(password) and password.place != NOWHERE:
         advice = 'Write password: "${NAME}" and set that environment variable, or leave it out to be asked.'
         raise MigrateError(f"a password may not stand in a file. {advice}", password.place)
+
+
+def is_variable(text: str) -> bool:
+    """Whether all of it comes from the environment, so that it gives no secret away."""
+    return bool(_VARIABLE.fullmatch(text))
 
 
 def unset_variables(text: str) -> list[str]:

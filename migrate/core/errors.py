@@ -19,6 +19,11 @@ class Place:
     line: int | None = None
     column: int | None = field(default=None, compare=False)  # from 1, for an editor. Messages name only the line
 
+    @property
+    def if_in_file(self) -> "Place | None":
+        """None for an option that was given as an argument."""
+        return self if self.line else None
+
     def __str__(self) -> str:
         return str(self.file) if self.line is None else f"{self.file}:{self.line}"
 
@@ -122,6 +127,15 @@ def masking_quotes(sensitive: bool) -> Iterator[None]:
 
 def unreadable(path: Path, error: OSError) -> MigrateError:
     return MigrateError(f"cannot be read: {error.strerror}. Check the path.", Place(path))
+
+
+@contextmanager
+def writing_to(path: Path | str, remedy: str) -> Iterator[None]:
+    """The block's OSError becomes an error about `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise MigrateError(f"cannot be written: {error.strerror or error}. {remedy}", Place(path)) from None
 
 
 def closest(name: str, valid: Iterable[str]) -> str | None:

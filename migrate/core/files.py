@@ -1,13 +1,32 @@
-"""Files that take their name only when they are complete and on disk, and the signs that one has changed."""
+"""Looking at files, noticing that one has changed, and giving one its name only when it is complete and on disk."""
 
 import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from migrate.core.errors import unreadable
+
+START_BYTES = 2**15  # enough to tell what kind of file it is
+
+
+def start_of(path: Path, size: int = START_BYTES) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def folder_entries(folder: Path) -> list[Path]:
+    """In the same order on every machine."""
+    try:
+        return sorted(folder.iterdir())
+    except OSError as error:
+        raise unreadable(folder, error) from None
 
 
 @contextmanager
@@ -22,6 +41,13 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[Path]:
         publish(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Windows cannot delete a file that is still mapped, which must not fail the command."""
+    with TemporaryDirectory(prefix="migrate-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 def flush(path: Path) -> None:

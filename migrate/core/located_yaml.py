@@ -70,6 +70,19 @@ def parse_yaml(content: bytes | str, path: Path | str) -> Any:
     return builder.document
 
 
+def quoted_yaml(text: str) -> str:
+    """In double quotes, on one line."""
+
+    def escaped(character: str) -> str:
+        if character in '"\\\n':
+            return "\\" + character.replace("\n", "n")
+        if character.isprintable():
+            return character
+        return f"\\u{ord(character):04x}" if character <= "\uffff" else f"\\U{ord(character):08x}"
+
+    return f'"{"".join(map(escaped, text))}"'
+
+
 def _syntax_error(error: yaml.MarkedYAMLError, path: Path | str) -> MigrateError:
     mark = error.problem_mark or error.context_mark
     began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 from pydantic import BeforeValidator
 
-from migrate.core.environment import fill, unset_variables
+from migrate.core.environment import fill, is_variable, unset_variables
 from migrate.core.errors import MigrateError, Mistakes, nearest
 from migrate.core.located_yaml import Entries, Text
 from migrate.core.option_fields import option
@@ -44,10 +44,10 @@ class PluginSpec(Spec):
     def refuse_written_secrets(self) -> None:
         """Runs and drafts keep a copy of the options, and a command line shows in the process list."""
         for secret in _secrets(self.plugin_options):
-            if not re.fullmatch(r"\$\{\w+\}", secret):
+            if not is_variable(secret):
                 raise MigrateError(
                     'a password or token may not be written out. Write "${NAME}", and set that environment variable.',
-                    secret.place if secret.place.line else None,
+                    secret.place.if_in_file,
                 )
 
 
@@ -70,7 +70,7 @@ class Plugin:
         problem = f"plug-in {self.name} (from {self.package}) {problem.rstrip('.')}."
         for secret in filter(None, self._secrets):
             problem = problem.replace(secret, "***")
-        return MigrateError(problem, self._place if self._place.line else None)
+        return MigrateError(problem, self._place.if_in_file)
 
     @contextmanager
     def failing_clearly(self, what_failed: str) -> Iterator[None]:
@@ -94,7 +94,7 @@ class Plugin:
         else:
             others = f" {nearest(self.name, sorted(installed.names))}" if installed else ""
             problem = f"no installed package has a plug-in {self.name} in {group}. Install it beside migrate.{others}"
-        raise MigrateError(problem, self._place if self._place.line else None)
+        raise MigrateError(problem, self._place.if_in_file)
 
     def _checked(self, spec: PluginSpec, model: Any) -> Spec:
         if not (isinstance(model, type) and issubclass(model, Spec)):
@@ -104,13 +104,13 @@ class Plugin:
         given.update(_filled(spec.plugin_options or {}, mistakes))
         mistakes.raise_any()
         for name, value in given.items():  # one value will do for a list, as in our own options
-            if isinstance(value, str) and name in model.model_fields and _is_list(model.model_fields[name].annotation):
+            if (
+                isinstance(value, str)
+                and (field := model.model_fields.get(name))
+                and get_origin(field.annotation) is list
+            ):
                 given[name] = [value]
         return validate(model, given)
-
-
-def _is_list(annotation: Any) -> bool:
-    return get_origin(annotation) is list
 
 
 def _secrets(value: Any, name: str = "") -> Iterator[Text]:

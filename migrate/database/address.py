@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from migrate.core import MigrateError
+from migrate.core import MigrateError, is_variable
 
 HIDDEN = "***"
 
@@ -38,7 +38,7 @@ def redact(text: str) -> str:
 def hide_secrets(text: str, connection: str) -> str:
     """Any text, such as a mapping, without the passwords that are written out in `connection`."""
     for found in _SECRETS.finditer(connection):
-        if not re.fullmatch(r"\$\{\w+\}", found[found.lastindex or 0]):
+        if not is_variable(found[found.lastindex or 0]):
             text = text.replace(found[0], redact(found[0]))
     return text
 

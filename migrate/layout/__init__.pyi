@@ -12,6 +12,7 @@ from .code_pages import record_code_page as record_code_page
 from .code_pages import text_code_page as text_code_page
 from .columns import Column as Column
 from .columns import Schema as Schema
+from .columns import arrow_schema as arrow_schema
 from .copybook import Formats as Formats
 from .copybook import copybook_name as copybook_name
 from .copybook import first_comp as first_comp
@@ -75,6 +76,8 @@ from .specification import SpecificationSheet as SpecificationSheet
 from .specification import is_specification as is_specification
 from .specification import may_specify as may_specify
 from .specification import read_specification as read_specification
+from .text_files import END_OF_FILE as END_OF_FILE
+from .text_files import UNDECODED as UNDECODED
 from .text_files import encoding_of as encoding_of
 from .text_files import holds_nothing as holds_nothing
 from .text_files import looks_ebcdic as looks_ebcdic

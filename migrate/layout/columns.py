@@ -1,6 +1,6 @@
 """What a source's rows look like to rules, whatever they were stored as."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -37,6 +37,10 @@ class Column:
     def long_name(self) -> str:
         """What its users call it: CUSTOMER_NAME rather than CUSTO00001."""
         return max(self.name, self.alias, key=len)
+
+
+def arrow_schema(columns: Iterable[Column]) -> pa.Schema:
+    return pa.schema([(column.name, column.type) for column in columns])
 
 
 @dataclass(frozen=True)

@@ -131,9 +131,17 @@ class Field:
     def end(self) -> int:
         return self.offset + self.width
 
+    def overlaps(self, other: "Field") -> bool:
+        return self.offset < other.end and other.offset < self.end
+
     @property
     def number_pad(self) -> str:
         return self.pad or (" " if self.align == "left" else self.type.number_pad)
+
+    @property
+    def needs_rule(self) -> bool:
+        """Of a protocol's field: it is neither a constant nor a filler."""
+        return self.value is None and self.kind is not Kind.FILLER
 
     @property
     def has_sign(self) -> bool:

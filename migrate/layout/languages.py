@@ -6,11 +6,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
-from migrate.core import MigrateError, Place
+from migrate.core import WORKBOOK_SUFFIXES, MigrateError, Place, start_of
 
 Compiler = Literal["mainframe", "ibm-i"]  # of COBOL: COMP is binary on the one, and packed on the other
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".del", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".jsonl")
+TABLE_SUFFIXES = (".csv", ".tsv", ".del", *WORKBOOK_SUFFIXES, ".parquet", ".jsonl")
 
 
 _SAMPLE_BYTES = 2**16
@@ -165,7 +165,7 @@ def _kind_of(path: Path) -> Language | OtherSource | None:
         return named
     if _SUFFIXES.get(suffix) not in (None, Language.COBOL) and suffix != ".dds":  # which displays have too
         return _SUFFIXES[suffix]
-    start = start_of(path)
+    start = first_lines(path)
 
     def has(line: str) -> bool:
         return bool(line and re.search(line, start, re.IGNORECASE | re.MULTILINE))
@@ -179,11 +179,10 @@ def _kind_of(path: Path) -> Language | OtherSource | None:
     return next((other for other in others if has(other.telling_line)), language)
 
 
-def start_of(path: Path) -> str:
+def first_lines(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            start = file.read(_SAMPLE_BYTES)
-    except OSError:
+        start = start_of(path, _SAMPLE_BYTES)
+    except MigrateError:
         return ""
     # The telling lines are ASCII, which UTF-16 only spaces out.
     return re.sub(rb"\r\n?", b"\n", start.replace(b"\0", b"")).lstrip(b"\xef\xbb\xbf\xff\xfe").decode(errors="replace")

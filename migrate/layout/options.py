@@ -64,7 +64,7 @@ def check_record(layout: Layout, mistakes: Mistakes) -> None:
     for field in layout.fields:
         if named.setdefault(field.name.upper(), field) is not field:
             mistakes.add(f"{field.name} is repeated: names ignore letter case. Rename one.", field.place)
-    columns = [field.name for field in layout.fields if field.kind is not Kind.FILLER]
+    columns = [field.name for field in layout.column_fields]
     for field in layout.fields:
         for name, _ in (*field.needs, *field.when):
             other = named.get(name.upper())

@@ -36,11 +36,15 @@ class Layout:
         return max((field.end for field in self.fields), default=0)
 
     @property
+    def column_fields(self) -> list[Field]:
+        """All but the fillers."""
+        return [field for field in self.fields if field.kind is not Kind.FILLER]
+
+    @property
     def schema(self) -> Schema:
         columns = tuple(
             replace(field.column, encoding=field.encoding or self.encoding or "", from_db2=self.from_db2)
-            for field in self.fields
-            if field.kind is not Kind.FILLER
+            for field in self.column_fields
         )
         sensitive = tuple(field.name for field in self.fields if field.sensitive)
         return Schema(self.name, columns, self.key, self.unique and bool(self.key), sensitive)
@@ -51,6 +55,11 @@ class Layout:
     def named(self, name: str) -> Field:
         """For a name that is known to be right."""
         return self._by_name[name.upper()]
+
+    def padded_to(self, length: int) -> Self:
+        """With a filler after its last field, if that ends sooner."""
+        rest = Field(f"FILLER@{self.length + 1}", Kind.FILLER, length - self.length, offset=self.length)
+        return replace(self, fields=(*self.fields, rest)) if rest.size > 0 else self
 
     def with_floats(self, format: Literal["ieee", "hex"]) -> Self:
         fields = (replace(field, format=format) if field.kind is Kind.FLOAT else field for field in self.fields)

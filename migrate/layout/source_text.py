@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from migrate.core import MISTAKES_SHOWN, MigrateError, Mistakes, Place, Text, unreadable
-from migrate.layout.text_files import encoding_of, looks_ebcdic, utf8_blocks
+from migrate.layout.text_files import UNDECODED, as_windows_1252, encoding_of, looks_ebcdic, utf8_blocks
 
 MAX_SOURCE_BYTES = 8 * 2**20
 LOST_LETTER = "\ufffd"
 ENCODING_REMEDY = "Save it as UTF-8, or give `migrate inspect` its `--description-encoding`, such as windows-1252."
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
 # What a member keeps in front of column 1: its sequence number and date, or the sequence number as SEU shows it.
 _MEMBER_PREFIXES = (re.compile(r"\d{12}"), re.compile(r"\d{4}\.\d\d( |$)"))
 # A no-break space, and SEU's colour bytes X'20' to X'3F' as a transfer in text mode leaves them.
@@ -67,14 +66,14 @@ def read_source_text(path: Path, encoding: str | None, most_bytes: int = MAX_SOU
 
 
 def require_decoded(code: str, place: Place) -> str:
-    if _UNDECODED.search(code):
-        reading = " ".join(code.encode(errors="surrogateescape").decode("cp1252", "replace").split())[:80]
+    if UNDECODED.search(code):
+        reading = " ".join(as_windows_1252(code).split())[:80]
         raise MigrateError(f"is not UTF-8. As Windows-1252 it reads: {reading}. {ENCODING_REMEDY}", place)
     return code
 
 
 def readable(text: str) -> str:
-    return _UNDECODED.sub(LOST_LETTER, text)
+    return UNDECODED.sub(LOST_LETTER, text)
 
 
 def member_name(path: Path) -> str:

@@ -2,16 +2,18 @@
 
 import codecs
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from migrate.core import MigrateError, Place, Text, from_data
+from migrate.core import MigrateError, Place, Text, from_data, start_of
 from migrate.layout.code_pages import UTF8, UTF16, code_page, record_code_page
 
 END_OF_FILE = b"\x1a"  # from DOS, and still written by PC transfers
 
+UNDECODED = re.compile("[\udc80-\udcff]")  # the bytes that `surrogateescape` keeps
 _UTF16_LE = "utf-16-le"
 _MARKS = {
     codecs.BOM_UTF8: UTF8,
@@ -21,14 +23,13 @@ _MARKS = {
     codecs.BOM_UTF16_BE: UTF16,
 }
 _BLOCK_BYTES = 2**20
+_SHOWN = 30  # characters on either side of a bad byte
 _SOUND_PER_BAD_BYTE = 3  # other encodings give a valid UTF-8 character by chance, but far less often
-_BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def encoding_of(path: Path, stated: Text | None) -> str:
     """A byte order mark outranks what is stated: the file was saved again since."""
-    with path.open("rb") as file:
-        start = file.read(4)
+    start = start_of(path, 4)
     if marked := [name for mark, name in _MARKS.items() if start.startswith(mark)]:
         return marked[0]
     if not stated:
@@ -42,40 +43,50 @@ def encoding_of(path: Path, stated: Text | None) -> str:
         raise MigrateError(str(error), stated.place) from None
 
 
-def refuse_other_encoding(path: Path, remedy: str, *, allow_stray_bytes: bool = False) -> None:
-    """Refuses a file that is not UTF-8. Stray bytes are a few bad ones among many sound characters."""
-    with suppress(UnicodeDecodeError), path.open(encoding=UTF8, newline="") as text_file:
-        while text_file.read(_BLOCK_BYTES):  # much quicker than counting
-            pass
+def refuse_other_encoding(
+    path: Path, remedy: str, *, allow_stray_bytes: bool = False, part: range | None = None
+) -> None:
+    """Refuses a file, or a `part` of its bytes, that is not UTF-8. Stray bytes are a few bad ones among many sound."""
+    part = range(path.stat().st_size) if part is None else part
+
+    def texts(errors: str) -> Iterator[str]:
+        decoder = codecs.getincrementaldecoder(UTF8)(errors)
+        with path.open("rb") as file:
+            file.seek(part.start)
+            while block := file.read(min(_BLOCK_BYTES, part.stop - file.tell())):
+                yield decoder.decode(block)
+        yield decoder.decode(b"", final=not allow_stray_bytes)  # half a character at the very end may show a cut
+
+    with suppress(UnicodeDecodeError):
+        deque(texts("strict"), maxlen=0)  # much quicker than counting
         return
     sound = bad = 0
-    decoder = codecs.getincrementaldecoder(UTF8)("surrogateescape")
-    with path.open("rb") as file:
-        # Half a character at the very end is left out: it shows a cut, not an encoding.
-        for text in map(decoder.decode, iter(lambda: file.read(_BLOCK_BYTES), b"")):
-            if not text.isascii():
-                lost = len(text.encode(errors="replace")) - len(text.encode(errors="ignore"))
-                bad += lost
-                sound += len(text) - len(text.encode("ascii", "ignore")) - lost
+    for text in texts("surrogateescape"):
+        lost = len(text.encode(errors="replace")) - len(text.encode(errors="ignore"))
+        bad += lost
+        sound += len(text) - len(text.encode("ascii", "ignore")) - lost
     if bad * _SOUND_PER_BAD_BYTE > sound * allow_stray_bytes:
-        line, data = _first_bad_bytes(path)
-        shown = data.decode("cp1252", "replace")
+        line, shown = _first_bad_line(texts("surrogateescape"))
         mixed = " Other text in it is sound UTF-8, and would be garbled: it may mix two encodings." * bool(sound)
         raise MigrateError(
             f"is not UTF-8. As Windows-1252, this line has {from_data(repr(shown))}.{mixed} {remedy}", Place(path, line)
         )
 
 
-def _first_bad_bytes(path: Path) -> tuple[int, bytes]:
-    """Their line's number, and the part of it around them."""
-    number = 1
-    with path.open(encoding=UTF8, errors="surrogateescape") as file:
-        while line := file.readline(_BLOCK_BYTES):
-            if found := _BAD_BYTE.search(line):
-                around = line[max(found.start() - 30, 0) : found.end() + 30]
-                return number, around.strip().encode(errors="surrogateescape")
-            number += line.endswith("\n")
-    return number, b""
+def _first_bad_line(texts: Iterator[str]) -> tuple[int, str]:
+    """Its number, and the part of it around the bad byte."""
+    number, before = 1, ""
+    while not (found := UNDECODED.search(text := next(texts))):
+        number, before = number + (text.count("\n") or text.count("\r")), (before + text)[-_SHOWN:]
+    head = text[: found.start()]
+    start = re.split("[\r\n]", (before + head)[-_SHOWN:])[-1]
+    end = re.split("[\r\n]", text[found.start() : found.end() + _SHOWN])[0]
+    return number + (head.count("\n") or head.count("\r")), as_windows_1252(start + end).strip()
+
+
+def as_windows_1252(text: str) -> str:
+    """Of text that was not UTF-8 after all."""
+    return text.encode(errors="surrogateescape").decode("cp1252", "replace")
 
 
 def holds_nothing(path: Path) -> bool:

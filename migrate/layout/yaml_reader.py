@@ -10,7 +10,7 @@ from pydantic import Field as Key
 
 from migrate.core import Entries, Located, MigrateError, Mistakes, OneOrMore, Place, Spec, Text, nearest, validate
 from migrate.layout.code_pages import BINARY_CCSID, code_page, record_code_page
-from migrate.layout.fields import AS_BYTES, IBM_WINDOW, MAX_RECORD_BYTES, Field, Kind
+from migrate.layout.fields import AS_BYTES, IBM_WINDOW, MAX_RECORD_BYTES, Field
 from migrate.layout.options import DEFAULTS, check_record, check_written_record, option_problems
 from migrate.layout.records import DEFAULT_ENCODING, Block, Layout, Protocol
 from migrate.layout.types import parse_type
@@ -135,9 +135,7 @@ def read_layout(document: Any, default_name: str) -> Layout:
         if spec.length and layout.length > spec.length:
             problem = f"the fields take {layout.length} bytes, more than the length of {spec.length}."
             mistakes.add(f"{problem} Check their sizes.", spec.place)
-        elif spec.length and layout.length < spec.length:
-            rest = Field(f"FILLER@{layout.length + 1}", Kind.FILLER, spec.length - layout.length, offset=layout.length)
-            layout = replace(layout, fields=(*fields, rest))
+        layout = layout.padded_to(spec.length or 0)
         check_record(layout, mistakes)
     mistakes.raise_any()
     return layout

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from migrate.core import quoted_yaml
 from migrate.layout.fields import Field
 from migrate.layout.options import DEFAULTS
 from migrate.layout.records import Layout, Protocol
@@ -67,18 +68,4 @@ def _flow(value: Any) -> str:
         return "[" + ", ".join(map(_flow, value)) + "]"
     if not isinstance(value, str):
         return json.dumps(value)
-    if _is_plain(value):
-        return value
-    return '"' + "".join(map(_escaped, value)) + '"'
-
-
-def _is_plain(text: str) -> bool:
-    return bool(_PLAIN.fullmatch(text)) and not text.endswith(":")
-
-
-def _escaped(character: str) -> str:
-    if character in '"\\':
-        return f"\\{character}"
-    if character.isprintable():
-        return character
-    return f"\\u{ord(character):04x}" if character <= "\uffff" else f"\\U{ord(character):08x}"
+    return value if _PLAIN.fullmatch(value) and not value.endswith(":") else quoted_yaml(value)

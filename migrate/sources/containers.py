@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-from migrate.core import MigrateError, Place, unreadable
+from migrate.core import MigrateError, Place, start_of
 
-_START_BYTES = 2**14
 _SAVE_RECORD = 528
 # The first object of a save file is its own directory, QSRDSSPC. Each object has a descriptor that names itself.
 _SAVE_MARKS = (b"\x19\xdb" + "QSRDSSPC".encode("cp037"), "L/D OBJECT DESCRIPTOR".encode("cp037"))
@@ -31,12 +30,8 @@ _BY_START = {
 
 
 def refuse_container(path: Path) -> None:
-    try:
-        with path.open("rb") as file:
-            start, size = file.read(_START_BYTES), path.stat().st_size
-    except OSError as error:
-        raise unreadable(path, error) from None
-    if _is_save_file(path, start, size):
+    start = start_of(path)
+    if _is_save_file(path, start):
         raise MigrateError(
             f"is a save file ({_SAVE_RECORD}-byte records), which holds objects and no rows. Restore it on an IBM i"
             " (RSTOBJ or RSTLIB), and transfer the physical file itself.",
@@ -47,8 +42,8 @@ def refuse_container(path: Path) -> None:
             raise MigrateError(problem, Place(path))
 
 
-def _is_save_file(path: Path, start: bytes, size: int) -> bool:
+def _is_save_file(path: Path, start: bytes) -> bool:
     if all(mark in start for mark in _SAVE_MARKS):  # even one that is cut short
         return True
     is_marked = start.startswith(_SAVE_START) or any(mark in start for mark in _SAVE_MARKS)
-    return size > 0 and size % _SAVE_RECORD == 0 and (is_marked or path.suffix.lower() == ".savf")
+    return bool(start) and path.stat().st_size % _SAVE_RECORD == 0 and (is_marked or path.suffix.lower() == ".savf")

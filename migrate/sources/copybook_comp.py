@@ -20,7 +20,7 @@ def with_compiler(name: str, options: SourceOptions, folder: Path) -> SourceOpti
     is_cobol = language_of(copybook) is Language.COBOL
     if options.compiler and not is_cobol:
         problem = f"`compiler` applies to a copybook, and {copybook.name} is none. Remove it."
-        raise MigrateError(problem, options.place if options.place.line else None)
+        raise MigrateError(problem, options.place.if_in_file)
     if options.compiler or not is_cobol or (item := first_comp(read_records(copybook))) is None:
         return options
     undecided = MigrateError(

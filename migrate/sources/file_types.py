@@ -7,14 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from migrate.core import MigrateError, Place
+from migrate.core import START_BYTES, MigrateError, Place
 from migrate.layout import Kind, Layout, Protocol, load_description, looks_ebcdic, refuse_description
 from migrate.sources.cells import SEPARATORS, looks_binary
 from migrate.sources.containers import refuse_container
 from migrate.sources.kinds import SOURCE_KINDS, SourceKind
 from migrate.sources.options import SourceOptions
 
-_START_BYTES, _START_LINES = 2**15, 50
+_START_LINES = 50
 
 
 def file_type_of(path: Path, options: SourceOptions, folder: Path = Path(), *, layout: Layout | None = None) -> str:
@@ -23,9 +23,9 @@ def file_type_of(path: Path, options: SourceOptions, folder: Path = Path(), *, l
         if not path.is_file() and path.exists():
             raise MigrateError("is not a regular file. Name one file; save a pipe's output first.", Place(path))
         with path.open("rb") as file:
-            start = file.read(_START_BYTES)
+            start = file.read(START_BYTES)
     except OSError as error:
-        place = options.file.place if options.file and options.file.place.line else None
+        place = options.file.place.if_in_file if options.file else None
         problem = f"cannot be read: {error.strerror}. Check the path."
         raise (MigrateError(f"{path} {problem}", place) if place else MigrateError(problem, Place(path))) from None
     if options.plugin:
@@ -67,7 +67,7 @@ def _is_delimited(path: Path, start: bytes, describe: Callable[[], Layout | Prot
     else:
         text = start.removeprefix(codecs.BOM_UTF8).decode("cp037" if looks_ebcdic(start) else "latin-1")
     *lines, last = re.split(r"\r\n?|\n", text.removesuffix("\x1a"))
-    lines = [line for line in [*lines, last * (len(start) < _START_BYTES)] if line.strip()][:_START_LINES]
+    lines = [line for line in [*lines, last * (len(start) < START_BYTES)] if line.strip()][:_START_LINES]
     separators = [mark for mark in SEPARATORS if 2 * sum(mark in line for line in lines) > len(lines)]
     if not separators or looks_binary(text):
         return False

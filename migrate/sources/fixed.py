@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import BATCH_BYTES, Indexes, Mask, read_bytes, to_arrow
-from migrate.core import MigrateError, Place, Text, stamp_of, was_written_since
-from migrate.layout import UTF8, YAML_SUFFIXES, layout_yaml, looks_ebcdic
+from migrate.codec import BATCH_BYTES, Indexes, Mask, to_arrow
+from migrate.core import MigrateError, Place, Text, stamp_of, start_of, was_written_since
+from migrate.layout import UTF8, YAML_SUFFIXES, layout_yaml, looks_ebcdic, refuse_other_encoding
 from migrate.sources.containers import refuse_container
 from migrate.sources.options import SourceOptions
 from migrate.sources.records import (
@@ -20,22 +20,18 @@ from migrate.sources.records import (
     StoredRecords,
     bytes_of,
     check_start,
-    column_fields,
     describe,
     hidden_nulls_note,
     no_encoding,
-    refuse_other_than_utf8,
     refuse_uncovered_data,
 )
 from migrate.sources.source import Extraction, InputAccount, Source
-
-_START_BYTES = 2**15
 
 
 def open_fixed(name: str, options: SourceOptions, folder: Path) -> "FixedSource":
     path, layout_path = folder / str(options.file), folder / str(options.layout)
     refuse_container(path)
-    start = read_bytes(path, 0, min(path.stat().st_size, _START_BYTES)).tobytes()
+    start = start_of(path)
     settled: dict[str, Any] = {"empty_lines": options.empty_lines or "skip"}
     if start.startswith(codecs.BOM_UTF8):
         settled |= {"ccsid": None, "encoding": Text.at(UTF8, options.place)}
@@ -72,7 +68,8 @@ class FixedSource(Source):
     def stored(self) -> Iterator[pa.RecordBatch]:
         self._check_unchanged()
         if self.description.is_utf8_assumed and not self._counts:
-            refuse_other_than_utf8(self.path, self.reader.framing.start, self.reader.framing.end)
+            remedy = "If that is right, give `encoding: windows-1252`; otherwise give its `encoding` or `ccsid`."
+            refuse_other_encoding(self.path, remedy, part=range(self.reader.framing.start, self.reader.framing.end))
         counts = ByteCounts(self.layout, self.reader.framing, self.reader.types)
         for records in self.reader.read(counts):
             if self.checked:
@@ -130,8 +127,8 @@ class FixedSource(Source):
             return None
         needed = {name.upper() for field in self.layout.fields for name, _ in (*field.needs, *field.when)}
         hidden = {name for name in self.ignored if name.upper() not in needed}
-        kept = [field for field in column_fields(self.layout) if field.name not in hidden]
-        return bytes_of(column_fields(self.layout), self.layout) & ~bytes_of(kept, self.layout)
+        kept = [field for field in self.layout.column_fields if field.name not in hidden]
+        return bytes_of(self.layout.column_fields, self.layout) & ~bytes_of(kept, self.layout)
 
     def _stored(self, records: StoredRecords) -> pa.RecordBatch:
         hidden = self._hidden

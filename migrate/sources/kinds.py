@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from migrate.core import WORKBOOK_SUFFIXES
 from migrate.sources.options import DatabaseOptions, FixedOptions, SourceOptions
 from migrate.sources.source import Source
 
@@ -98,7 +99,7 @@ SOURCE_KINDS = {
         "a workbook",
         _FILE | _CELLS | {"sheet"},
         partial(_open_cells, "excel"),
-        suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+        suffixes=WORKBOOK_SUFFIXES,
         first_bytes=(b"PK\x03\x04", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"),
     ),
     "parquet": SourceKind(

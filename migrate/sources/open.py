@@ -149,7 +149,7 @@ def mark_sensitive(source: Source, columns: Collection[str]) -> None:
     """With the fields of a record that lie over the same bytes, as REDEFINES gives them."""
     fields = source.declared_fields if source.is_own_snapshot else ()
     hidden = [field for field in fields if field.name in columns]
-    over = [one.name for one in fields for other in hidden if one.offset < other.end and other.offset < one.end]
+    over = [one.name for one in fields for other in hidden if one.overlaps(other)]
     source.schema = source.schema.with_sensitive({*columns, *over})
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from migrate.core import MigrateError
-from migrate.layout import Column, Layout
+from migrate.layout import Layout, arrow_schema
 from migrate.targets.text_rows import as_exported
 
 MOST_SQLITE_COLUMNS = 2000
@@ -87,10 +87,6 @@ def duckdb_batches(path: Path, name: str) -> Generator[pa.RecordBatch, None, Non
             yield from reader
     except (duckdb.Error, OSError):
         return
-
-
-def arrow_schema(columns: Sequence[Column]) -> pa.Schema:
-    return pa.schema([(column.name, column.type) for column in columns])
 
 
 def _attached(path: Path, options: str) -> duckdb.DuckDBPyConnection:

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Literal, Protocol
 
 import pyarrow as pa
 
-from migrate.layout import Column
+from migrate.layout import Column, arrow_schema
 from migrate.targets.text_rows import csv_header, csv_lines, json_lines
 
 TableFormat = Literal["csv", "jsonl", "parquet"]
@@ -30,8 +30,7 @@ def table_writer(path: Path, format: TableFormat, columns: Sequence[Column]) -> 
         if format == "parquet":
             import pyarrow.parquet as pq
 
-            schema = pa.schema([(column.name, column.type) for column in columns])
-            with pq.ParquetWriter(file, schema, compression="zstd") as parquet:
+            with pq.ParquetWriter(file, arrow_schema(columns), compression="zstd") as parquet:
                 writer = _ParquetWriter(parquet)
                 yield writer
                 writer.flush()

@@ -14,7 +14,7 @@ import pyarrow as pa
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from migrate.core import MigrateError
+from migrate.core import MigrateError, write_text_cell
 from migrate.layout import Column, Layout
 from migrate.targets.refusals import Refusal, Refused
 
@@ -70,7 +70,7 @@ class _Sheet:
         self._sheet.freeze_panes(1, 0)
         for place, column in enumerate(self._columns):
             self._sheet.set_column(place, place, min(max(len(column.name), column.size or 18) + 2, 50))
-            self._write_text(place, column.name, heading)
+            write_text_cell(self._sheet, 0, place, column.name, heading)
 
     def add(self, batch: pa.RecordBatch) -> None:
         for first in range(0, len(batch), _ROWS_AT_ONCE):
@@ -89,22 +89,18 @@ class _Sheet:
             if len(text) > MOST_CHARACTERS // 2 and len(text.encode("utf-16-le")) > 2 * MOST_CHARACTERS:
                 self._refuse(f"is longer than the {MOST_CHARACTERS:,} characters of a cell", name, text)
             else:
-                self._write_text(place, text, self._text)
+                write_text_cell(sheet, self._rows, place, text, self._text)
         elif isinstance(value, bool):
             sheet.write_boolean(self._rows, place, value)
         elif not _fits_a_cell(value):
             self.as_text[name] += 1
-            self._write_text(place, f"{value:f}" if isinstance(value, Decimal) else str(value), self._text)
+            write_text_cell(
+                sheet, self._rows, place, f"{value:f}" if isinstance(value, Decimal) else str(value), self._text
+            )
         elif isinstance(value, date | time):
             sheet.write_datetime(self._rows, place, value, self._formats[place])
         else:
             sheet.write_number(self._rows, place, value, self._formats[place])
-
-    def _write_text(self, place: int, text: str, style: Any) -> None:
-        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would copy it into the file as XML
-            self._sheet.write_rich_string(self._rows, place, text[0], text[1], text[2:], style)
-        else:
-            self._sheet.write_string(self._rows, place, text, style)
 
     def _refuse(self, reason: str, field: str = "", value: str = "") -> None:
         self.refusals.append(Refusal(self._name, self._rows - 1, reason, field, value))

@@ -76,6 +76,15 @@ def test_each_format_has_the_values_unchanged_and_a_workbook_has_only_text(job):
     assert pq.read_table(job.folder / "rows.parquet")["NAME"].to_pylist() == ["=1+1+1+1+1+1"]
 
 
+@pytest.mark.parametrize("name", ["<r>Smith & Sons</r>", "<r><t>Someone else</t></r>"])
+def test_text_that_looks_like_a_workbooks_own_markup_stays_text(job, name):
+    out = run_orders(job, CUSTOMER=CUSTOMER_ROWS.replace("A name too long", name))
+    migrate.export(out, job.folder / "rows.xlsx", rejected="CUSTOMER")
+
+    sheet = CalamineWorkbook.from_path(job.folder / "rows.xlsx").get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python()[1][1] == name
+
+
 def test_no_rejects_give_a_header_alone(job):
     assert migrate.export(run_orders(job, CUSTOMER="ID,NAME\n1,Ana\n"), job.folder / "rows.csv", rejected="CUSTOMER")
 

@@ -1,4 +1,3 @@
-from . import fields as fields
 from .bidi import to_logical as to_logical
 from .bidi import to_visual as to_visual
 from .field_pages import field_page as field_page

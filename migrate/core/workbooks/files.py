@@ -13,6 +13,7 @@ from python_calamine import SheetTypeEnum as SheetType
 from python_calamine import SheetVisibleEnum as Visibility
 
 from migrate.core.errors import MigrateError, Place
+from migrate.core.files import start_of
 from migrate.core.workbooks.ods import survey_ods
 from migrate.core.workbooks.survey import MAX_UNPACKED_BYTES, Survey
 from migrate.core.workbooks.xlsb import survey_xlsb
@@ -58,9 +59,8 @@ def _workbook(path: Path) -> Iterator[CalamineWorkbook]:
 def _survey(path: Path, sheet: str) -> Survey:
     """Without a sheet, only of what calamine loads as it opens the file."""
     try:
-        with path.open("rb") as file:
-            if file.read(4) == _OFFICE_FILE:
-                return _survey_office_file(path, sheet)
+        if start_of(path, len(_OFFICE_FILE)) == _OFFICE_FILE:
+            return _survey_office_file(path, sheet)
         if not is_zipfile(path):
             return Survey(path, sheet, 0)  # no workbook, as calamine will say
         with ZipFile(path) as archive:

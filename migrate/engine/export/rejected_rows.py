@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 
 from migrate.audit import REJECTS, KeptSources, RecordedRun, RejectedRows, readable_names, reject_batches, rejects_of
 from migrate.codec import Indexes, Rows, single, texts, to_arrow, to_numpy
-from migrate.core import MigrateError, Place, UsageError, replacing
+from migrate.core import MigrateError, Place, UsageError, replacing, scratch_folder, write_text_cell, writing_to
 from migrate.engine.export.whole_source import ExportResult
-from migrate.layout import Column, Field, Kind
+from migrate.layout import Column, Field, Kind, arrow_schema
 from migrate.runtime import numbered
 from migrate.sources import WITHHELD, FrameSource, RecordDecoder, Source, widened
 from migrate.store import OWN_NAMES, Fate, subject_of
@@ -35,30 +35,26 @@ def export_rejected(run: RecordedRun, name: str, path: Path) -> ExportResult:
     if not (source := kept.any_rows.get(name)):
         if run.result.sources[name].rejected:
             raise MigrateError(f"{kept.lost[name]} Put it back as it was, or run again.")
-        source = FrameSource(
-            name, pa.schema([(each.name, each.type) for each in run.inputs.schema_of(name).columns]).empty_table()
-        )
+        source = FrameSource(name, arrow_schema(run.inputs.schema_of(name).columns).empty_table())
     rejected = np.flatnonzero(run.all_fates(name) == Fate.REJECTED)
     if source.is_own_snapshot:
         source.ignored = ()  # the file itself still has those columns
     _refuse_overwriting(run, source, path)
-    try:
+    with writing_to(path, "Check the path."):
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial:
             if (suffix := path.suffix.lower()) in TABLE_FORMATS:
-                table = _Table(run, source, rejected)
+                table = _RejectedTable(run, source, rejected)
                 with table_writer(partial, TABLE_FORMATS[suffix], table.columns) as writer:
                     for batch in table.batches():
                         writer.write(writer.prepare(batch))
             elif suffix == ".xlsx":
-                _write_workbook(_Table(run, source, rejected), partial)
+                _write_workbook(_RejectedTable(run, source, rejected), partial)
             elif run.inputs.sources[name].options is not None:
                 with partial.open("wb") as file:
                     file.writelines(_records(source, rejected))
             else:
                 raise UsageError("should end in .csv, .xlsx, .jsonl or .parquet for this source.", Place(path))
-    except OSError as error:
-        raise MigrateError(f"cannot be written: {error.strerror or error}. Check the path.", Place(path)) from None
     return ExportResult(path, len(rejected), len(rejected), 0, (), None, {}, time.perf_counter() - started)
 
 
@@ -78,7 +74,7 @@ def _records(source: Source, rejected: Indexes) -> Iterator[bytes]:
     return source.records() if isinstance(source, RejectedRows) else iter(())
 
 
-class _Table:
+class _RejectedTable:
     """A column with a damaged value becomes text, so that the value can stand in its own cell as it was stored."""
 
     def __init__(self, run: RecordedRun, source: Source, rejected: Indexes) -> None:
@@ -140,7 +136,7 @@ class _Table:
         return texts(["; ".join(reasons[row]) for row in rows.tolist()])
 
 
-def _write_workbook(table: _Table, path: Path) -> None:
+def _write_workbook(table: _RejectedTable, path: Path) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -149,7 +145,7 @@ def _write_workbook(table: _Table, path: Path) -> None:
     # The sheet is written to the temporary folder, and then compressed. Only that folder can fail in this block.
     content = BytesIO()
     try:
-        with TemporaryDirectory(prefix="migrate-") as scratch:
+        with scratch_folder() as scratch:
             book = Workbook(content, {"constant_memory": True, "tmpdir": scratch})
             _fill(book, table)
             book.close()
@@ -163,16 +159,16 @@ def _write_workbook(table: _Table, path: Path) -> None:
     path.write_bytes(content.getbuffer())
 
 
-def _fill(book: Any, table: _Table) -> None:
+def _fill(book: Any, table: _RejectedTable) -> None:
     """Every cell is text, which a spreadsheet neither runs nor rounds."""
     sheet, text, line = book.add_worksheet("Rejected"), book.add_format({"num_format": "@"}), 1
     sheet.set_column(0, len(table.columns) - 1, 16, text)
     sheet.freeze_panes(1, 0)
     for place, column in enumerate(table.columns):
-        sheet.write_string(0, place, column.name, book.add_format({"bold": True}))
+        write_text_cell(sheet, 0, place, column.name, book.add_format({"bold": True}))
     for batch in table.batches():
         for cells in zip(*(as_exported(values).to_pylist() for values in batch.columns), strict=True):
             for place, cell in enumerate(cells):
-                if cell is not None and sheet.write_string(line, place, cell, text):
+                if cell is not None and not write_text_cell(sheet, line, place, cell, text):
                     raise UsageError("a value or a row is longer than a sheet holds. Export to .csv or .parquet.")
             line += 1

@@ -15,7 +15,17 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.codec import is_valid, single, to_arrow, to_numpy
-from migrate.core import MigrateError, Place, UsageError, as_text, map_ahead, masked, masking_quotes, replacing
+from migrate.core import (
+    MigrateError,
+    Place,
+    UsageError,
+    as_text,
+    map_ahead,
+    masked,
+    masking_quotes,
+    replacing,
+    writing_to,
+)
 from migrate.layout import Column
 from migrate.sources import InputAccount, Source
 from migrate.targets import TableFormat, TableWriter, csv_header, table_writer
@@ -62,30 +72,28 @@ def export_source(source: Source, path: Path, format: TableFormat, progress: Cal
     if not source.names:
         raise UsageError("`ignore` leaves no column to export.")
     columns = [column for column in source.schema.columns if column.name not in source.ignored]
-    tally = _Tally(progress)
-    try:
+    copier = _Copier(progress)
+    with writing_to(path, "Check the path."):
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial:
             with table_writer(partial, format, columns) as writer, masking_quotes(bool(source.schema.sensitive)):
-                _list_damage(damage_path, tally.copy(source, writer))  # first, so the file is never without it
-            if format == "csv" and tally.has_null_row and not _shows_nulls(partial):
+                _list_damage(damage_path, copier.copy(source, writer))  # first, so the file is never without it
+            if format == "csv" and copier.has_null_row and not _shows_nulls(partial):
                 _quote_header(partial, columns)
-        if not tally.damaged:
+        if not copier.damaged:
             damage_path.unlink(missing_ok=True)
-    except OSError as error:
-        raise MigrateError(f"cannot be written: {error.strerror or error}. Check the path.", Place(path)) from None
-    listed, seconds = damage_path if tally.damaged else None, time.perf_counter() - started
+    listed, seconds = damage_path if copier.damaged else None, time.perf_counter() - started
     return ExportResult(
         path,
-        tally.read,
-        tally.written,
-        tally.damaged,
-        tuple(tally.examples),
+        copier.read,
+        copier.written,
+        copier.damaged,
+        tuple(copier.examples),
         listed,
         source.facts(),
         seconds,
         source.account(),
-        _redefined(source, tally.examples),
+        _redefined(source, copier.examples),
     )
 
 
@@ -95,9 +103,7 @@ def _redefined(source: Source, examples: list[Damaged]) -> tuple[str, ...]:
     return tuple(
         one.name
         for one in fields
-        if one.name in damaged
-        and not one.when
-        and any(other is not one and one.offset < other.end and other.offset < one.end for other in fields)
+        if one.name in damaged and not one.when and any(other is not one and one.overlaps(other) for other in fields)
     )
 
 
@@ -134,7 +140,7 @@ def _list_damage(path: Path, damage: Iterator[Damaged]) -> None:
             listing.writerow([found.row, as_text(found.column or ""), as_text(found.value), found.reason])
 
 
-class _Tally:
+class _Copier:
     def __init__(self, progress: Callable[[int], None]) -> None:
         self._progress = progress
         self.read = self.written = self.damaged = 0

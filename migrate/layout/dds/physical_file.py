@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrate.core import MISTAKES_SHOWN, MigrateError, Mistakes, Place, nearest
+from migrate.core import MISTAKES_SHOWN, MigrateError, Mistakes, Place, folder_entries, nearest
 from migrate.layout.dds.entries import FIELD_KEYWORDS, FILE_KEYWORDS, DdsEntry, Keyword, read_entries
 from migrate.layout.dds.types import Definition, as_field, ccsid, define
 from migrate.layout.fields import Field
@@ -165,7 +165,7 @@ def _arguments(keyword: Keyword, most: int, form: str) -> tuple[str, ...]:
 
 def _find_member(name: str, referrer: Path) -> Path:
     """Members of one library are saved alike, so the referrer's own suffix comes first."""
-    named = sorted(path for path in referrer.parent.iterdir() if member_name(path) == name and path.is_file())
+    named = [path for path in folder_entries(referrer.parent) if member_name(path) == name and path.is_file()]
     for suffix in (referrer.suffix.lower(), *_MEMBER_SUFFIXES):
         found = [path for path in named if path.suffix.lower() == suffix]
         found = [path for path in found if path.stem.upper() == name] or found

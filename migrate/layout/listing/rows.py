@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from migrate.core import MigrateError, Place
+from migrate.core import WORKBOOK_SUFFIXES, MigrateError, Place
 from migrate.layout.counts import parse_count
-from migrate.layout.languages import start_of
+from migrate.layout.languages import first_lines
 from migrate.layout.source_text import MAX_SOURCE_BYTES, read_source_text, readable, require_decoded
 
 MAX_LISTING_BYTES = 64 * 2**20
 
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TITLE_ROWS = 10
 # The system names of the columns of SYSCOLUMNS, which an export may use instead.
 _LONG_NAMES = {
@@ -64,8 +63,8 @@ class ListedColumn:
 
 def is_listing(path: Path) -> bool:
     with suppress(MigrateError, OSError):
-        if path.suffix.lower() not in _WORKBOOK_SUFFIXES:
-            lines = _text_lines(start_of(path), path)
+        if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+            lines = _text_lines(first_lines(path), path)
         elif path.stat().st_size <= MAX_SOURCE_BYTES:
             lines = _workbook_lines(path)
         else:
@@ -77,7 +76,7 @@ def is_listing(path: Path) -> bool:
 def read_listed_columns(path: Path, encoding: str | None) -> list[ListedColumn]:
     names: list[str] = []
     columns = []
-    is_workbook = path.suffix.lower() in _WORKBOOK_SUFFIXES
+    is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
     lines = (
         _workbook_lines(path) if is_workbook else _text_lines(read_source_text(path, encoding, MAX_LISTING_BYTES), path)
     )

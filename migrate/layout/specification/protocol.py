@@ -108,7 +108,7 @@ def _record(name: str, rows: list[Row], mistakes: Mistakes, notes: Mistakes) -> 
 def _lacks_empty(field: Field, row: Row) -> bool:
     """Whether it is called optional, and yet cannot be left out."""
     is_optional = bool(row["required"] or row["optional"]) and not field.required
-    return is_optional and field.value is None and field.kind is not Kind.FILLER and not field.takes_null
+    return is_optional and field.needs_rule and not field.takes_null
 
 
 def _with_constant(field: Field, row: Row, notes: Mistakes) -> Field:
@@ -129,7 +129,7 @@ def _with_default(field: Field, row: Row, notes: Mistakes) -> Field:
 
 
 def _with_allowed(field: Field, row: Row, notes: Mistakes) -> Field:
-    if field.value is not None or field.kind is Kind.FILLER:
+    if not field.needs_rule:
         return field
     choices = row["value"] if re.search(r"[/,;|=]| or ", row["value"], re.IGNORECASE) else ""
     if not (allowed := valid_values(row["allowed"] or choices, field)):

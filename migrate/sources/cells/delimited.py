@@ -13,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.codec import to_arrow
-from migrate.core import MigrateError, Place, Text
+from migrate.core import MigrateError, Place, Text, start_of
 from migrate.layout import (
     UTF8,
     DoubleBytePage,
     code_page,
     encoding_of,
+    faults,
     looks_ebcdic,
     refuse_other_encoding,
     utf8_blocks,
@@ -61,7 +62,7 @@ class DelimitedSheet(Sheet):
         self._visual_page = page if page and page.visual else None
         start, last = next(utf8_blocks(path, self._encoding, 2 * _HEAD_BLOCK_BYTES))
         _refuse_other_content(path, start, binary_is_possible=not dialect.separator)
-        if self._encoding == UTF8 and not (encoding or _has_mark(path)):
+        if self._encoding == UTF8 and not (encoding or start_of(path, 3) == codecs.BOM_UTF8):
             refuse_other_encoding(path, _STATE_ENCODING if is_source else _SAVE_AS_UTF8, allow_stray_bytes=is_source)
         hint = _SEPARATOR_LINE.match(start)
         self._hint_bytes = hint.end() if hint else 0
@@ -148,14 +149,9 @@ class DelimitedSheet(Sheet):
         def written(row: int) -> str:
             return block[offsets[row] : offsets[row + 1]].rstrip(b"\r\n").decode(errors="backslashreplace")
 
-        faults = {row: _FAULTS[states[row]] for row in np.flatnonzero(states[:count]).tolist()}
-        cells = Cells(values, kinds, starts, lines[:count] + line, np.diff(lines), faults, broken, written)
+        broken_rows = {row: _FAULTS[states[row]] for row in np.flatnonzero(states[:count]).tolist()}
+        cells = Cells(values, kinds, starts, lines[:count] + line, np.diff(lines), broken_rows, broken, written)
         return cells, int(offsets[count]), line + int(lines[count])
-
-
-def _has_mark(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(3) == codecs.BOM_UTF8
 
 
 def _refuse_other_content(path: Path, start: bytes, *, binary_is_possible: bool) -> None:
@@ -189,8 +185,8 @@ def _agreeing_rows(lines: list[SheetLine]) -> float:
     split = [index for index, line in enumerate(lines) if len(line.cells) > 1]
     if not split or (split[0] and (len(split) < 2 or 2 * len(split) <= len(lines) - split[0])):
         return 0
-    faults = sum(bool(line.fault) for line in lines)
-    return max(Counter(len(lines[index].cells) for index in split).values()) / (1 + faults)
+    faulty = sum(bool(line.fault) for line in lines)
+    return max(Counter(len(lines[index].cells) for index in split).values()) / (1 + faulty)
 
 
 def _undecodable(values: pa.Array, encoding: str) -> dict[int, tuple[str, str]]:
@@ -209,10 +205,9 @@ def _undecodable(values: pa.Array, encoding: str) -> dict[int, tuple[str, str]]:
 
 def _why_undecodable(shown: str, encoding: str) -> str:
     if r"\x0e" in shown and not encoding.startswith("utf") and not isinstance(code_page(encoding), DoubleBytePage):
-        from migrate.codec import fields as text
-        from migrate.layout import faults
+        from migrate.codec import text_damage
 
-        return text.text_damage(code_page(encoding))[faults.SHIFT_BYTES]
+        return text_damage(code_page(encoding))[faults.SHIFT_BYTES]
     return f"has a byte that is not {encoding} text"
 
 

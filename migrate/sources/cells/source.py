@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from migrate.codec import Bytes, assemble, damage_at, only, texts, to_arrow, unpack
 from migrate.core import Place, map_ahead
-from migrate.layout import TEXT_KINDS, Field, Kind, Layout, Schema
+from migrate.layout import TEXT_KINDS, Field, Layout, Schema
 from migrate.sources.cells.conventions import Conventions, Sample, cell_column
 from migrate.sources.cells.header import find_header
 from migrate.sources.cells.scan import BARE, BROKEN, TYPED
@@ -24,7 +24,7 @@ from migrate.sources.source import InputAccount, Source
 class CellSource(Source):
     def __init__(self, name: str, sheet: Sheet, layout: Layout | None, options: SourceOptions) -> None:
         self._sheet = sheet
-        self._fields = {field.name: field for field in layout.fields if field.kind is not Kind.FILLER} if layout else {}
+        self._fields = {field.name: field for field in layout.column_fields} if layout else {}
         self._header = find_header(sheet, list(self._fields.values()), options)
         by_program = self._tells_null_apart()
         self._nulls = options.empty_cells == "null" if options.empty_cells else by_program

@@ -44,9 +44,7 @@ def matched_bindings(
     mistakes, bindings = Mistakes(), []
     by_name = {name.upper(): column for column in columns for name in (column.system_name, column.name) if name}
     unmatched = list(columns)
-    for field in layout.fields:
-        if field.kind is Kind.FILLER:
-            continue
+    for field in layout.column_fields:
         column = by_name.get(field.name.upper()) or by_name.get(field.alias.upper())
         place = field.place or layout.place
         if column not in unmatched:

@@ -7,13 +7,12 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import pyarrow as pa
 
 from migrate.codec import Rows, unpack
-from migrate.core import MigrateError, Mistakes, nearest
+from migrate.core import MigrateError, Mistakes, nearest, scratch_folder
 from migrate.database import (
     CatalogTable,
     CellDecoder,
@@ -172,15 +171,15 @@ class DatabaseSource(Source):
     def stored(self) -> Iterator[pa.RecordBatch]:
         """A range is spooled until it is whole, so that a lost connection never repeats a row."""
         with (
-            TemporaryDirectory(prefix="migrate-", ignore_cleanup_errors=True) as spool,
+            scratch_folder() as spool,
             closing(self),
             common_snapshot([self._site]) as shared,
         ):
-            extractor = self._extractor(Extraction(Path(spool), STREAMING_CONNECTIONS), shared, None, alone=True)
+            extractor = self._extractor(Extraction(spool, STREAMING_CONNECTIONS), shared, None, alone=True)
             with closing(extractor.parts()) as parts:
                 for part in parts:
-                    yield from read_part(Path(spool, part.file))
-                    Path(spool, part.file).unlink()
+                    yield from read_part(spool / part.file)
+                    (spool / part.file).unlink()
             [self.proof] = prove_one_moment([extractor], shared)
 
     def snapshot(self, extraction: Extraction) -> Source:
@@ -277,7 +276,7 @@ class DatabaseSource(Source):
 
 def _check_query(query: str, options: SourceOptions) -> None:
     mistakes = Mistakes()
-    place = options.query.place if options.query and options.query.place.line else None
+    place = options.query.place.if_in_file if options.query else None
     if not _SELECT.match(query):
         mistakes.add("`query` must be a SELECT: nothing is written to a source.", place)
     for name in ("member", "split", "range_rows", "connections"):

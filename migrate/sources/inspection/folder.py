@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from migrate.core import Mistake, Place
+from migrate.core import Mistake, Place, folder_entries
 from migrate.layout import TABLE_SUFFIXES, describes_tables, member_name, other_source
-from migrate.sources.folder_entries import folder_entries
 from migrate.sources.inspection.result import InspectResult
 
 DATA_SUFFIXES = (".dat", ".bin", ".ebc", ".del", ".csv")

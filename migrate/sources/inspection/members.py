@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from migrate.core import MigrateError, Mistake, Mistakes, Place, UsageError, nearest
+from migrate.core import MigrateError, Mistake, Mistakes, Place, UsageError, folder_entries, nearest, start_of
 from migrate.layout import (
     ENCODING_REMEDY,
     LOST_LETTER,
@@ -42,7 +42,6 @@ from migrate.sources.options import SourceOptions
 # The source options that a layout can say itself.
 IN_LAYOUT = ("ccsid", "encoding", "key", "unique", "floats", "occurs", "compiler")
 
-_START_BYTES = 2**15
 _STORED_AS = {"mainframe": "binary, as on a mainframe", "ibm-i": "packed, as on IBM i"}
 
 
@@ -159,7 +158,7 @@ def data_of(member: Path, name: str, options: SourceOptions, mapping: Path | Non
     suffixes = (*DATA_SUFFIXES, ".txt") if language_of(member) is Language.FDF else DATA_SUFFIXES
     wanted = [f"{stem}{suffix}".upper() for stem in (name, member.stem) for suffix in suffixes]
     for folder in filter(Path.is_dir, (member.parent, mapping.parent)):
-        files = {file.name.upper(): file for file in sorted(folder.iterdir())}
+        files = {file.name.upper(): file for file in folder_entries(folder)}
         if found := next((files[file] for file in wanted if files.get(file, member) != member), None):
             return found
     return member.parent / f"{name.replace('/', '_')}.dat"
@@ -175,8 +174,7 @@ def _compiler_shown(data: Path, copybook: Path, options: SourceOptions) -> Compi
     if not (data.is_file() and data.stat().st_size) or not kind_of_file(data, trial).has_records:
         return None
     if not options.stated_encoding:
-        with data.open("rb") as file:
-            likely, other = ("37", "819") if looks_ebcdic(file.read(_START_BYTES)) else ("819", "37")
+        likely, other = ("37", "819") if looks_ebcdic(start_of(data)) else ("819", "37")
         with suppress(MigrateError):  # numbers can outweigh the text; a refusal is told in the likely one's terms
             return with_compiler(data.stem, trial.model_copy(update={"ccsid": other}), Path()).compiler
         trial = trial.model_copy(update={"ccsid": likely})

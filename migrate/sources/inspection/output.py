@@ -4,7 +4,7 @@ import re
 from itertools import count
 from pathlib import Path
 
-from migrate.core import MigrateError, Mistake, Place, replacing
+from migrate.core import MigrateError, Mistake, Place, replacing, writing_to
 
 _MAX_STEM_LENGTH = 100
 
@@ -34,11 +34,9 @@ class InspectionFiles:
         """Returns a note for each earlier file that was kept under another name."""
         notes = []
         for path, text in self._texts.items():
-            try:
+            with writing_to(path, "Choose another place."):
                 if not _holds(path, text):
                     notes += _write(path, text)
-            except OSError as error:
-                raise MigrateError(f"cannot be written: {error.strerror}. Choose another place.", Place(path)) from None
         return notes
 
 

@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from migrate.core import NOWHERE, MigrateError, Mistake, Place, Text, unreadable, worksheets
+from migrate.core import NOWHERE, MigrateError, Mistake, Place, Text, folder_entries, start_of, worksheets
 from migrate.layout import code_page, looks_ebcdic, member_name
 from migrate.sources.cells import SEPARATORS
 from migrate.sources.file_types import file_type_of, type_by_suffix
-from migrate.sources.folder_entries import folder_entries
 from migrate.sources.library.contents import Library, LibraryTable
 from migrate.sources.library.descriptions import Descriptions, TableDescription
 from migrate.sources.open import options_taken
@@ -25,7 +24,6 @@ _DOCUMENT = re.compile(
     re.IGNORECASE,
 )
 _OWN_FOLDERS = ("run.json", "profile.html")
-_START_BYTES = 2**15
 
 
 def add_descriptions(folder: Path, descriptions: Descriptions, library: Library) -> list[Path]:
@@ -95,7 +93,7 @@ def _tables_in(path: Path, descriptions: Descriptions, library: Library) -> list
     if type_by_suffix(path) or descriptions.has(*_names(path)):
         described = next((name for name in _names(path)[:3] if descriptions.has(name)), path.stem)
         return [(described, None)]
-    start = _start(path)
+    start = start_of(path)
     if suffix in (*_TEXT_SUFFIXES, *_DUMP_SUFFIXES) and _has_cells(start):
         return [(path.stem, None)]
     if suffix in _DUMP_SUFFIXES or looks_ebcdic(start):
@@ -137,14 +135,6 @@ def _encoding(path: Path, file_type: str, options: SourceOptions) -> Text | None
     stated = [each for each in (options.ccsid, options.encoding) if each]
     if file_type == "fixed" and len(stated) < 2:
         return options.stated_encoding
-    is_ebcdic = looks_ebcdic(_start(path))
+    is_ebcdic = looks_ebcdic(start_of(path))
     fitting = next((each for each in stated if code_page(each).ebcdic == is_ebcdic), None)
     return fitting or (options.ccsid if file_type == "fixed" else None)
-
-
-def _start(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(_START_BYTES)
-    except OSError as error:
-        raise unreadable(path, error) from None

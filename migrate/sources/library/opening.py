@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from migrate.core import NOWHERE, MigrateError, Place, Text, UsageError, expand, nearest
+from migrate.core import NOWHERE, MigrateError, Place, Text, UsageError, expand, nearest, scratch_folder
 from migrate.sources.library.contents import Library, LibraryTable
 from migrate.sources.library.descriptions import Descriptions
 from migrate.sources.library.folder import add_descriptions, add_descriptions_beside, add_tables
@@ -37,8 +36,8 @@ def open_library(options: SourceOptions, files: Sequence[Path] = ()) -> Iterator
     )
     folder = Path(options.file) if options.file else None
     library = Library(folder.resolve().name if folder else str(options.table))
-    with TemporaryDirectory(prefix="migrate-") as scratch:
-        descriptions = Descriptions(library, Path(scratch))
+    with scratch_folder() as scratch:
+        descriptions = Descriptions(library, scratch)
         if options.layout and not (folder and folder.samefile(options.layout)):
             _add_layouts(Path(options.layout), descriptions, library)
         if folder:

@@ -1,5 +1,4 @@
 from .account import ByteCounts as ByteCounts
-from .alphabet import refuse_other_than_utf8 as refuse_other_than_utf8
 from .checks import check_start as check_start
 from .decoder import RecordDecoder as RecordDecoder
 from .decoder import StoredRecords as StoredRecords
@@ -8,5 +7,4 @@ from .description import no_encoding as no_encoding
 from .fit import refuse_uncovered_data as refuse_uncovered_data
 from .nulls import hidden_nulls_note as hidden_nulls_note
 from .positions import bytes_of as bytes_of
-from .positions import column_fields as column_fields
 from .reader import RecordReader as RecordReader

@@ -7,7 +7,7 @@ import numpy as np
 from migrate.codec import EMPTY, FILL, Framing, Indexes, RecordChunk, RecordTypes
 from migrate.layout import Layout
 from migrate.sources.records.formats import EMPTY_LINES
-from migrate.sources.records.positions import bytes_of, column_fields, format_positions
+from migrate.sources.records.positions import bytes_of, format_positions
 from migrate.sources.source import InputAccount, PassedOver
 
 
@@ -16,7 +16,7 @@ class ByteCounts:
 
     def __init__(self, layout: Layout, framing: Framing, types: RecordTypes) -> None:
         self._types, self._length = types, layout.length
-        self._unread = ~bytes_of(column_fields(layout), layout)
+        self._unread = ~bytes_of(layout.column_fields, layout)
         self._is_lined, self._rows = framing.format == "lines", 0
         self._passed = Counter(dict(framing.outside))
         self._fillers = self._blanks = 0

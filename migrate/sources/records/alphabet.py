@@ -10,12 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from migrate.codec import Bytes, Framing, is_raw, read_bytes
-from migrate.core import MigrateError, Place, from_data
+from migrate.core import MigrateError, Place
 from migrate.layout import SHIFT_IN, SHIFT_OUT, DoubleBytePage, Kind, Layout, code_page
 from migrate.sources.records.formats import SAMPLE_BYTES
 
-_BLOCK_BYTES = 2**22
-_SHOWN = 20  # bytes on either side
 _ASCII_BLANK_AND_DIGITS = list(b" 0123456789")
 _ASCII_LETTERS = [byte for byte in range(128) if chr(byte).isalpha()]
 _EBCDIC_BLANK, _EBCDIC_DIGITS = 0x40, slice(0xF0, 0xFA)
@@ -73,25 +71,6 @@ def refuse_utf8(path: Path, framing: Framing, layout: Layout) -> None:
             ),
             Place(path),
         )
-
-
-def refuse_other_than_utf8(path: Path, start: int, end: int) -> None:
-    """For a file that states no encoding."""
-    line = 1
-    while start < end:
-        block = read_bytes(path, start, min(_BLOCK_BYTES, end - start)).tobytes()
-        try:
-            _, used = codecs.utf_8_decode(block, "strict", start + len(block) == end)
-        except UnicodeDecodeError as error:
-            before, after = block[: error.start], block[error.start : error.start + _SHOWN]
-            shown = before.rpartition(b"\n")[2][-_SHOWN:] + after.splitlines()[0]
-            text = from_data(shown.decode("cp1252", "replace").strip())
-            raise MigrateError(
-                f"is not UTF-8. As Windows-1252 it has '{text}' here. If that is"
-                " right, give `encoding: windows-1252`; otherwise give its `encoding` or `ccsid`.",
-                Place(path, line + before.count(b"\n")),
-            ) from None
-        start, line = start + used, line + block.count(b"\n")
 
 
 def _has_pairs(text: Bytes, counts: np.ndarray, page: DoubleBytePage) -> bool:

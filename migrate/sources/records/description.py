@@ -40,7 +40,9 @@ def describe(name: str, path: Path, options: SourceOptions) -> Description:
         described.require_known_sizes()
         if stated is None and any(map(is_raw, described.fields)):
             raise no_encoding(name, options)
-        layout = _lengthened(_settled(replace(described, encoding=stated or UTF8), options), options)
+        layout = _settled(replace(described, encoding=stated or UTF8), options)
+        if layout.occurs != "compact":
+            layout = layout.padded_to(options.record_length or 0)
         layout.require_known_byte_order()
         is_of_host = described.from_db2 and language_of(path) is not Language.FDF  # which describes a PC's file
         is_of_host &= bool(options.stated_encoding)
@@ -67,7 +69,7 @@ def no_encoding(name: str, options: SourceOptions) -> MigrateError:
     return MigrateError(
         f"source {name} does not say its encoding, and a wrong one would change characters unseen. Give its `ccsid`,"
         " which DSPFFD shows, or its `encoding`.",
-        options.place if options.place.line else None,
+        options.place.if_in_file,
     )
 
 
@@ -87,13 +89,6 @@ def _stated_encoding(described: Layout | Protocol, options: SourceOptions) -> st
     if own and all(own) and own[0] not in ("1200", "13488", "1208", "dbcs"):
         return str(own[0])
     return None
-
-
-def _lengthened(layout: Layout, options: SourceOptions) -> Layout:
-    if (extra := (options.record_length or 0) - layout.length) <= 0 or layout.occurs == "compact":
-        return layout
-    rest = Field(f"FILLER@{layout.length + 1}", Kind.FILLER, extra, offset=layout.length)
-    return replace(layout, fields=(*layout.fields, rest))
 
 
 def _wanted(name: str, protocol: Protocol, options: SourceOptions) -> int:

@@ -15,7 +15,7 @@ from migrate.sources.options import SourceOptions
 from migrate.sources.records.decoder import StoredRecords
 from migrate.sources.records.lines import LineLength
 from migrate.sources.records.period import other_record_length, repeats, word_starts
-from migrate.sources.records.positions import bytes_of, column_fields, format_positions
+from migrate.sources.records.positions import bytes_of, format_positions
 from migrate.sources.records.sample import SAMPLE_FIELDS, certain_fields, count_malformed, digit_fields
 
 _PERIOD_BYTES = 2**16
@@ -72,7 +72,7 @@ class Fit:
             self._check_sign_places(said)
         if not usual or usual == length or usual == self.options.record_length:
             return
-        if usual < length and lines.is_padded and not bytes_of(column_fields(self.layout), self.layout)[usual:].any():
+        if usual < length and lines.is_padded and not bytes_of(self.layout.column_fields, self.layout)[usual:].any():
             return
         moved = self._moved_field()
         if usual < length or moved:
@@ -112,7 +112,7 @@ class Fit:
             size += len(line) + 1
             text = self.page.decode(line, "replace").upper()
             words = set(re.findall(r"[\w#$@]+", text))
-            in_place = {field.name.upper() for field in column_fields(self.layout) if _is_heading(text, field)}
+            in_place = {field.name.upper() for field in self.layout.column_fields if _is_heading(text, field)}
             if len(found := in_place | words.intersection(names)) > max(len(names) / 2, 1) and not any(
                 word.isdecimal() for word in words - found
             ):

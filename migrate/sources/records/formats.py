@@ -6,11 +6,10 @@ from pathlib import Path
 
 from migrate.codec import Framing, RecordFormat, RecordTypes, read_bytes
 from migrate.core import MigrateError, Place
-from migrate.layout import CodePage
+from migrate.layout import END_OF_FILE, CodePage
 from migrate.sources.options import SourceOptions
 
 SAMPLE_BYTES = 2**18
-END_OF_FILE = b"\x1a"  # older PC transfers add it
 EMPTY_LINES = "empty lines"
 
 _CR, _LF, _EBCDIC_LF, _EBCDIC_NL = b"\r", b"\n", b"\x25", b"\x15"

@@ -5,13 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from migrate.codec import Mask
-from migrate.layout import Field, Kind, Layout
+from migrate.layout import Field, Layout
 
 _SPANS_SHOWN = 6
-
-
-def column_fields(layout: Layout) -> list[Field]:
-    return [field for field in layout.fields if field.kind is not Kind.FILLER]
 
 
 def bytes_of(fields: Iterable[Field], layout: Layout) -> Mask:

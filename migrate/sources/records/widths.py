@@ -1,6 +1,5 @@
 """In lines of UTF-8, the widths of fields count bytes or characters. After an accented letter, the two differ."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,13 +11,12 @@ import pyarrow.compute as pc
 
 from migrate.codec import Bytes, Indexes, Mask, RecordChunk, decode, is_raw
 from migrate.codec import kernels as kernels
-from migrate.layout import DBCS, NATIONAL_ZEROS, UTF8, Field, Kind, Layout, code_page, sign_place
+from migrate.layout import DBCS, NATIONAL_ZEROS, UNDECODED, UTF8, Field, Kind, Layout, code_page, sign_place
 from migrate.sources.records.sample import SAMPLE_FIELDS, digit_fields
 
 Unit = Literal["bytes", "characters"]
 
 _BLANK, _STAND_IN = 0x20, ord("?")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def can_count_characters(layout: Layout) -> bool:
@@ -72,7 +70,7 @@ class Widths:
         texts = {}
         for place in np.flatnonzero(by_characters).tolist():
             row, line = int(accented[place]), lines[place]
-            if _UNDECODED.search(line):
+            if UNDECODED.search(line):
                 found[row] = kernels.NOT_UTF8
             elif not line[length:].strip(" "):
                 texts[row] = line[:length]

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from migrate.core import Plugin
+from migrate.layout import arrow_schema
 from migrate.targets.interface import FileTarget, ServiceTarget
 from migrate.targets.kinds.kind import Delivery, FinishedLoad, TargetKind
 from migrate.targets.loaded import Loaded
@@ -22,7 +23,7 @@ class _PluginKind(TargetKind):
     def check(self, delivery: Delivery) -> None:
         plugin, target = self._start(delivery)
         with plugin.failing_clearly("refuses this target"):
-            target.check({record: _schema(delivery, record) for record in delivery.records})
+            target.check(_schemas(delivery))
 
     def _start(self, delivery: Delivery) -> tuple[Plugin, Any]:
         plugin = Plugin(GROUP, delivery.options, self.base)
@@ -40,7 +41,7 @@ class PluginFile(_PluginKind):
         for path in dict.fromkeys(paths.values()):
             records = [record for record in paths if paths[record] == path]
             path.unlink(missing_ok=True)  # an interrupted run may have begun it
-            rows |= _hand_over(plugin, partial(_write, target, path), delivery, load, records)
+            rows |= _give_rows(plugin, partial(_write, target, path), delivery, load, records)
             if not path.is_file():
                 raise plugin.error("wrote no file at the path that it was given")
         return rows
@@ -52,7 +53,7 @@ class PluginService(_PluginKind):
 
     def commit(self, delivery: Delivery, load: FinishedLoad) -> Loaded:
         plugin, target = self._start(delivery)
-        rows = _hand_over(plugin, target.load, delivery, load, delivery.records)
+        rows = _give_rows(plugin, target.load, delivery, load, delivery.records)
         return Loaded({record: f"{plugin.name}:{record}" for record in rows}, rows)
 
 
@@ -60,12 +61,12 @@ def _write(target: FileTarget, path: Path, tables: Mapping[str, pa.RecordBatchRe
     target.write(tables, path)
 
 
-def _schema(delivery: Delivery, record: str) -> pa.Schema:
-    layout = next(each for each in delivery.protocol.records if each.name == record)
-    return pa.schema([(column.name, column.type) for column in layout.schema.columns])
+def _schemas(delivery: Delivery) -> dict[str, pa.Schema]:
+    layouts = {layout.name: layout for layout in delivery.layouts}
+    return {record: arrow_schema(layouts[record].schema.columns) for record in delivery.records}
 
 
-def _hand_over(
+def _give_rows(
     plugin: Plugin,
     take: Callable[[Mapping[str, pa.RecordBatchReader]], None],
     delivery: Delivery,
@@ -82,9 +83,9 @@ def _hand_over(
             taken[record] += batch.num_rows
             yield batch
 
-    batches = {record: counted(record) for record in records}
+    batches, schemas = {record: counted(record) for record in records}, _schemas(delivery)
     with plugin.failing_clearly("failed"):
-        take({name: pa.RecordBatchReader.from_batches(_schema(delivery, name), batches[name]) for name in records})
+        take({name: pa.RecordBatchReader.from_batches(schemas[name], batches[name]) for name in records})
     for record in records:
         if left := sum(batch.num_rows for batch in batches[record]):
             raise plugin.error(f"did not take {left:,} of the {taken[record]:,} rows of record {record}")

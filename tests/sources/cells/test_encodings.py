@@ -74,3 +74,15 @@ def test_hebrew_is_turned_cell_by_cell(tmp_path):
 def test_a_refusal_tells_of_two_encodings_in_one_file(tmp_path):
     with pytest.raises(MigrateError, match="it may mix two encodings"):
         read_text(tmp_path, TEXT.encode() + "3,Zoë\n".encode("cp1252"))
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("block", [7, 2**20])
+def test_the_first_line_that_is_not_utf8_is_named_within_the_part_that_is_read(tmp_path, monkeypatch, end, block):
+    monkeypatch.setattr(text_files, "_BLOCK_BYTES", block)
+    path = tmp_path / "data"
+    path.write_bytes(b"\xff" + end.join([b"1,Ana", b"2,Rui", b"3,Eva", b"4,Jos\xe9", b"\xff"]))
+
+    text_files.refuse_other_encoding(path, "", part=range(1, 20))
+    with pytest.raises(MigrateError, match=r"data:4: is not UTF-8.*'4,José'"):
+        text_files.refuse_other_encoding(path, "", part=range(1, 99))
