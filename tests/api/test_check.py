@@ -7,7 +7,7 @@ import pytest
 
 import migrate
 from tests.support.audited import ORDERS, run_orders
-from tests.support.pages import ROOT, run_page, sections
+from tests.support.pages import ROOT, run_page
 
 PROTOCOL = """
     records:
@@ -179,9 +179,8 @@ def test_the_demo_passes_with_few_findings(tmp_path):
     assert {"SURNAME", "PREMIUM"} <= fields and len(fields) < 10 and not fields & {"LINE", "PERSON", "POLICIES"}
 
 
-@pytest.mark.parametrize("section", sections("docs/checking.md"))
-def test_the_manual(section, tmp_path, cli):
-    run_page("docs/checking.md", tmp_path, cli, section)
+def test_the_manual(tmp_path, cli):
+    run_page("docs/checking.md", tmp_path, cli)
 
 
 def test_the_manual_of_reconciliation(tmp_path, cli):

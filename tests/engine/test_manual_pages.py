@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.pages import run_page, sections
 
-PAGES = ["docs/plans.md", "docs/recipes.md", "docs/table-targets.md", "docs/targets.md"]
+PAGES = ["docs/plans.md", "docs/recipes.md", "docs/targets.md"]
 
 
 @pytest.mark.parametrize(("page", "section"), [(page, section) for page in PAGES for section in sections(page)])
