@@ -45,7 +45,8 @@ def test_a_doubt_is_settled_by_the_option_that_the_page_names(tmp_path, lines, k
 
 
 def test_the_message_about_an_encoding(tmp_path):
-    with pytest.raises(MigrateError, match=re.escape(re.search(r"^    (people.csv:.*)", PAGE, re.MULTILINE)[1])):
+    page = (ROOT / "docs/code-pages.md").read_text(encoding="utf-8")
+    with pytest.raises(MigrateError, match=re.escape(re.search(r"^    (people.csv:.*)", page, re.MULTILINE)[1])):
         read_text(tmp_path, "ID,NAME\n1,Ann\n2,Inês\n".encode("cp1252"), name="people.csv")
 
 
