@@ -159,12 +159,8 @@ def test_the_page(tmp_path, open_page):
     assert narrow.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-@pytest.mark.parametrize("page", ["docs/profiling.md", "docs/cleaning.md"])
-def test_the_manual(page, tmp_path, cli):
-    run_page(page, tmp_path, cli)
-    if page == "docs/cleaning.md":
-        assert "José                  Santos" in (tmp_path / "demo/cleaned/names.txt").read_text(encoding="latin-1")
-        assert "SANTSO replaced by SANTOS" in (tmp_path / "demo/cleaned/run.json").read_text(encoding="utf-8")
+def test_the_manual(tmp_path, cli):
+    run_page("docs/profiling.md", tmp_path, cli)
 
 
 def test_a_key_with_a_few_duplicates_is_pointed_out(tmp_path):

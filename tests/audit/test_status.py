@@ -191,6 +191,6 @@ def test_the_page_in_a_browser(rehearse, tmp_path, open_page):
     assert page.locator("#cause-list tbody tr:visible .badge").all_inner_texts() == ["unchanged"]
 
 
-@pytest.mark.parametrize("page", ["status", "feedback"])
+@pytest.mark.parametrize("page", ["comparing-runs", "feedback"])
 def test_the_examples_of_the_pages(page, tmp_path, cli):
     run_page(f"docs/{page}.md", tmp_path, cli)

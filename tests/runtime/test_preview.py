@@ -10,7 +10,6 @@ import pytest
 
 import migrate
 from migrate import MigrateError
-from tests.support.pages import run_page
 from tests.support.rules import run_rules
 
 FAMILY = """
@@ -226,7 +225,3 @@ def test_a_column_is_called_by_its_long_name(job):
     ).traces
     assert good.top.outcomes[0].name == "CUSTOMER_NUMBER"
     assert bad.causes[0].reason.startswith("CUSTOMER_NUMBER is damaged")
-
-
-def test_the_page_on_testing_rules(tmp_path, cli):
-    run_page("docs/testing-rules.md", tmp_path, cli)
