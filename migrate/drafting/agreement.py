@@ -10,7 +10,7 @@ from migrate.drafting.vocabulary import KINDS
 from migrate.drafting.words import (
     Glossary,
     Phrase,
-    Piece,
+    WordPart,
     concept_of,
     joined,
     makes_other,
@@ -74,7 +74,7 @@ class _Label:
     """One thing that a column is called, as the readings of each word."""
 
     evidence: str
-    words: dict[str, list[Piece]]
+    words: dict[str, list[WordPart]]
 
     def read(self, sought: Collection[str], around: Collection[str]) -> dict[str, float]:
         """The concepts that explain it best, with their certainties. Letters that none explains count as unknown."""
@@ -85,24 +85,24 @@ class _Label:
         return {concept: certainties.get(concept, 1.0) for concept in joined([concept for concept, _ in found])}
 
 
-def _with_initials(chosen: tuple[Piece, ...], word: str, sought: Collection[str]) -> tuple[Piece, ...]:
+def _with_initials(chosen: tuple[WordPart, ...], word: str, sought: Collection[str]) -> tuple[WordPart, ...]:
     """The W of WPHONE is WORK, for a field that has that word."""
     left = sorted(set(range(len(word))) - {at for piece in chosen for at in range(piece.start, piece.end)})
     missing = {concept[0]: concept for concept in sorted(sought) if all(concept != each.concept for each in chosen)}
     has_a_word = any(each.concept in sought and each.concept not in KINDS for each in chosen)
     if len(left) > 2 or not has_a_word or not all(word[at] in missing for at in left):
         return chosen
-    initials = (Piece(at, at + 1, missing[word[at]], 0.7) for at in left)
+    initials = (WordPart(at, at + 1, missing[word[at]], 0.7) for at in left)
     return tuple(sorted([*chosen, *initials], key=lambda piece: piece.start))
 
 
 def _read_word(
-    word: str, pieces: list[Piece], sought: Collection[str], around: Collection[str]
+    word: str, pieces: list[WordPart], sought: Collection[str], around: Collection[str]
 ) -> list[tuple[str, float]]:
     whole, size = pieces[0], pieces[0].end
     if len(pieces) == 1 or whole.concept in sought:
         return [(whole.concept, 1.0)]
-    best: list[tuple[float, tuple[Piece, ...]]] = [(0.0, ())] * (size + 1)
+    best: list[tuple[float, tuple[WordPart, ...]]] = [(0.0, ())] * (size + 1)
     for piece in pieces[1:]:  # in the order of their ends
         use = 1.0 if piece.concept in sought else 0.9 if piece.concept in around else 0.5 * (piece.certainty > 0.96)
         gain, before = best[piece.start]
@@ -201,7 +201,9 @@ class TableWords:
         if text := subject_of(column.column.text):
             yield self._label(f'its text is "{column.column.text}"', text, of_name=False)
         if content := column.content:
-            yield _Label(f"its values look like {content}", {content: [Piece(0, 1, concept_of(content.upper()), 1.0)]})
+            yield _Label(
+                f"its values look like {content}", {content: [WordPart(0, 1, concept_of(content.upper()), 1.0)]}
+            )
 
 
 def _shared_prefixes(names: Sequence[str]) -> list[str]:

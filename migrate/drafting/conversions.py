@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import FieldEncoder, Mask, is_true, is_valid, to_arrow
+from migrate.codec import FieldEncoder, Mask, is_valid, to_arrow
 from migrate.drafting.tables import DraftColumn
 from migrate.layout import Field, Holds, Protocol
-from migrate.profiler import FORMS, Form, dates_in, rule_for_date
+from migrate.profiler import FORMS, Form, dates_in, matching, rule_for_date
 from migrate.sources import NumberSurvey
 
 COLUMN = "\0"  # stands for the column in a rule
@@ -54,11 +54,11 @@ def conversion(column: DraftColumn, field: Field, protocol: Protocol, *, asks_fo
     misfits = _misfits(made.values, field, protocol, len(column.cells.values)) | made.failures
     found = Conversion(made.rule, misfits, made.reason, made.plausibility, field.takes_null)
     if field.holds is Holds.TEXT and column.cells.is_text and made.rule == COLUMN:
-        return fitted_text(found, column, column.cells.values, field, protocol)
+        return _fitted_text(found, column, column.cells.values, field, protocol)
     return found
 
 
-def fitted_text(
+def _fitted_text(
     found: Conversion, column: DraftColumn, texts: pa.Array, field: Field, protocol: Protocol
 ) -> Conversion:
     """Without its accents, if the target's encoding lacks them in many rows."""
@@ -77,7 +77,7 @@ def name_part(column: DraftColumn, part: str, field: Field, protocol: Protocol) 
     texts = pc.replace_substring_regex(column.cells.values, rest, "")
     misfits = _misfits(texts, field, protocol, len(texts))
     found = Conversion(f"{function}({COLUMN})", misfits, "a part of the full name", takes_null=field.takes_null)
-    return fitted_text(found, column, texts, field, protocol)
+    return _fitted_text(found, column, texts, field, protocol)
 
 
 def _misfits(values: pa.Array | None, field: Field, protocol: Protocol, count: int) -> Mask:
@@ -92,16 +92,11 @@ def _misfits(values: pa.Array | None, field: Field, protocol: Protocol, count: i
     return misfits
 
 
-def _is_number(column: DraftColumn) -> bool:
-    kind = column.column.type
-    return bool(pa.types.is_integer(kind) or pa.types.is_decimal(kind) or column.column.wide)
-
-
 def _as_text(column: DraftColumn, field: Field, *, asks_for_date: bool) -> _Values | None:
     kind, values = column.column.type, column.cells.values
     if column.cells.is_text:
         return _Values(COLUMN, values)
-    if _is_number(column):
+    if column.is_number:
         if asks_for_date and field.size >= len("YYYY-MM-DD") and (dates := _legacy_dates(column)):
             return dates
         is_unlike = (column.date_form is not None and not asks_for_date) or field.size > 4 * (column.column.size or 9)
@@ -126,13 +121,13 @@ def _as_number(column: DraftColumn, field: Field, *, asks_for_date: bool) -> _Va
     if pa.types.is_floating(kind):
         cast = f"cast(round({COLUMN}, {field.scale}) as decimal({field.size}, {field.scale}))"
         return _Values(COLUMN, values) if field.holds is Holds.FLOAT else _Values(cast, None, "a float, rounded")
-    if _is_number(column):
+    if column.is_number:
         is_unlike = bool(field.scale) != bool(getattr(kind, "scale", 0))
         plausibility = 0.6 if column.date_form and field.scale else 0.9 if is_unlike else 1.0
         return _Values(COLUMN, None if field.holds is Holds.FLOAT else values, plausibility=plausibility)
     if not column.cells.is_text or field.holds is Holds.FLOAT:
         return None
-    cells = pc.if_else(to_arrow(column.filled), pc.utf8_trim_whitespace(values), None)
+    cells = pc.if_else(to_arrow(column.cells.filled), pc.utf8_trim_whitespace(values), None)
     if not column.column.untyped:
         cast = f"decimal({field.size}, {field.scale})" if field.scale or field.size > 18 else "bigint"
         return _Values(f"cast({COLUMN} as {cast})", cells, "digits kept as text", 0.9)
@@ -141,7 +136,7 @@ def _as_number(column: DraftColumn, field: Field, *, asks_for_date: bool) -> _Va
         survey.add(values, column.cells.counts)
         if as_field := survey.as_field(column.name):
             numbers = survey.read(values, as_field)
-            return _Values(COLUMN, numbers, failures=column.filled & ~is_valid(numbers))
+            return _Values(COLUMN, numbers, failures=column.cells.filled & ~is_valid(numbers))
     return _Values(COLUMN, cells)
 
 
@@ -155,7 +150,7 @@ def _as_date(column: DraftColumn, field: Field) -> _Values | None:
     if column.cells.is_text and column.form is Form.DATE:
         is_iso = column.matching(r"^\d{4}-\d\d-\d\d")
         is_read = is_iso | (column.matching(r"^\d\d?[./-]\d\d?[./-]\d{4}") & column.column.untyped)
-        failures = (column.filled & ~is_read) | (~column.filled & (not field.takes_null))
+        failures = (column.cells.filled & ~is_read) | (~column.cells.filled & (not field.takes_null))
         if wants_date and column.share(column.matching(r"^\d{4}-\d\d-\d\d.")) > 0:
             return _Values(f"cast(left({COLUMN}, 10) as date)", None, "without its time", 0.95, failures)
         return _Values(COLUMN if column.column.untyped else f"cast({COLUMN} as {field.holds})", None, failures=failures)
@@ -168,7 +163,7 @@ def _as_date(column: DraftColumn, field: Field) -> _Values | None:
 
 def _legacy_dates(column: DraftColumn) -> _Values | None:
     """In the form that its text states, or else the one that its values show."""
-    if not (column.cells.is_text or _is_number(column)) or getattr(column.column.type, "scale", 0) > 0:
+    if not (column.cells.is_text or column.is_number) or getattr(column.column.type, "scale", 0) > 0:
         return None
     stated = [
         word for word in re.findall("[A-Z]+", column.column.text.upper().replace("CCYY", "YYYY")) if word in FORMS
@@ -178,7 +173,7 @@ def _legacy_dates(column: DraftColumn) -> _Values | None:
     # A few values show no form, but may rule out all that the column's size allows but one.
     for form in [*stated, *filter(None, [column.date_form]), *_FORMS_BY_SIZE.get(size or 0, ())]:
         dates, numbers = dates_in(column.cells, form)
-        impossible = np.isnat(dates) & column.filled & (numbers != 0)
+        impossible = np.isnat(dates) & column.cells.filled & (numbers != 0)
         nines = impossible & np.isin(numbers, [10**digits - 1 for digits in (6, 7, 8)])
         if column.share(impossible & ~nines) <= 0.2:
             inner = COLUMN
@@ -196,10 +191,10 @@ def _as_time(column: DraftColumn) -> _Values | None:
         return _Values(COLUMN, column.cells.values)
     if column.cells.is_text and column.form is Form.DATE:
         rule = COLUMN if column.column.untyped else f"cast({COLUMN} as time)"
-        return _Values(rule, None, failures=column.filled & ~column.matching(r"^\d\d:\d\d"))
-    if not _is_number(column) or column.column.size not in (4, 6):
+        return _Values(rule, None, failures=column.cells.filled & ~column.matching(r"^\d\d:\d\d"))
+    if not column.is_number or column.column.size not in (4, 6):
         return None
     form = "hhmmss"[: column.column.size]
     padded = pc.utf8_lpad(column.cells.values.cast(pa.string()), len(form), "0")
-    is_time = is_true(pc.match_substring_regex(padded, r"^([01]\d|2[0-3])([0-5]\d)+$"))
+    is_time = matching(padded, r"^([01]\d|2[0-3])([0-5]\d)+$")
     return _Values(f"{form}({COLUMN})", None, f"a time as {form.upper()}", failures=~is_time)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrate.core import MigrateError, Mistake, Place, parse_yaml, read_yaml_file, replacing
+from migrate.core import MigrateError, Mistake, Place, parse_yaml, read_yaml_file, replacing, writing_to
 from migrate.drafting.origins import relative_to
 from migrate.drafting.outline import DraftSource, Outline, mapping_yaml
 from migrate.drafting.planning import Planner
@@ -74,13 +74,10 @@ class Drafter:
         self.result.is_new = not self._mapping.exists()
         text = self._first_draft() if self.result.is_new else self._later_draft()
         self.result.notes += self._files.write()
-        try:
+        with writing_to(self._mapping, "Choose another --out."):
             self._mapping.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self._mapping.resolve()) as partial:
                 partial.write_bytes(text.encode())
-        except OSError as error:
-            problem = f"cannot be written: {error.strerror}. Choose another --out."
-            raise MigrateError(problem, Place(self._mapping)) from None
         return self.result
 
     def _first_draft(self) -> str:
@@ -101,7 +98,11 @@ class Drafter:
 
     def _later_draft(self) -> str:
         saved, folder = read_yaml_file(self._mapping), self._mapping.parent
-        parsed, text = parse_mapping(saved, self._mapping), saved.decode()
+        parsed = parse_mapping(saved, self._mapping)
+        try:
+            text = saved.decode()
+        except UnicodeDecodeError:
+            raise MigrateError("is not UTF-8 text. Save it as UTF-8.", Place(self._mapping)) from None
         number = target_number(parsed, self.result.protocol, self._mapping)
         targets, earlier = list(parsed.spec.named_targets.values()), None
         was = folder / targets[number].protocol

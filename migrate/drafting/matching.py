@@ -10,7 +10,7 @@ from migrate.drafting.scopes import DraftScope, Reading
 from migrate.drafting.tables import DraftTable
 from migrate.drafting.vocabulary import KINDS, NUMBERING
 from migrate.drafting.words import Glossary, related_to, subject_of, weight_of
-from migrate.layout import Field, Kind, Layout, Protocol
+from migrate.layout import Layout, Protocol
 
 LIKELY = 0.66  # the least score of a suggestion
 POSSIBLE = 0.56  # and of a column that a `todo` mentions
@@ -27,13 +27,9 @@ class Match:
     names_table: bool
 
 
-def open_fields(record: Layout) -> list[Field]:
-    return [field for field in record.fields if field.value is None and field.kind is not Kind.FILLER]
-
-
 class Matcher:
     def __init__(self, tables: Sequence[DraftTable], protocol: Protocol) -> None:
-        fields = [field for record in protocol.records for field in open_fields(record)]
+        fields = [field for record in protocol.records for field in record.fields if field.needs_rule]
         of_target = [text for each in protocol.records for text in (each.name, each.text)]
         of_target += [text for field in fields for text in (field.name, field.alias, subject_of(field.text))]
         columns = [each.column for table in tables for each in table.columns]
@@ -44,7 +40,7 @@ class Matcher:
         self.subjects = {table: words.subject for table, words in self.words.items()}
         self.names = {table: words.name for table, words in self.words.items()}  # the surer part of each subject
         self.wanted = {
-            record.name: [wanted_by(field, record, self.glossary) for field in open_fields(record)]
+            record.name: [wanted_by(field, record, self.glossary) for field in record.fields if field.needs_rule]
             for record in protocol.records
         }
         self._tables_with: dict[str, list[DraftTable]] = defaultdict(list)

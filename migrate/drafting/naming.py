@@ -7,6 +7,7 @@ from itertools import count
 from sqlglot.dialects.duckdb import DuckDB
 
 from migrate.functions import fold
+from migrate.mapping import name_in_rule
 
 
 def source_name(name: str, taken: Collection[str] = (), longest: int = 60) -> str:
@@ -20,8 +21,7 @@ def source_name(name: str, taken: Collection[str] = (), longest: int = 60) -> st
 def in_rule(name: str) -> str:
     """In quotes, if it is a keyword or has odd characters."""
     is_keyword = name.lower() in DuckDB.Generator.RESERVED_KEYWORDS or name.upper() in DuckDB.Tokenizer.KEYWORDS
-    is_plain = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$#@]*", name) and not is_keyword
-    return name if is_plain else '"{}"'.format(name.replace('"', '""'))
+    return name_in_rule(name, is_keyword=is_keyword)
 
 
 def qualified(owner: str, name: str) -> str:

@@ -84,9 +84,7 @@ def draft_one_to_one(layout: Layout, origin: RowOrigin) -> OneToOne:
 
 def _redefinition_test(source: str, field: Field, conditional: list[Field], layout: Layout) -> str:
     """The test for the records in which other fields take this one's bytes. Empty if there are none."""
-    formats = dict.fromkeys(
-        other.when for other in conditional if other.offset < field.end and field.offset < other.end
-    )
+    formats = dict.fromkeys(other.when for other in conditional if other.overlaps(field))
     return " or ".join(
         " and ".join(_has_value(source, layout.named(chooser), values) for chooser, values in when) for when in formats
     )
@@ -102,8 +100,8 @@ def _choose(layout: Layout, origin: RowOrigin) -> tuple[list[Field], dict[str, l
     kept: list[Field] = []
     left_out: dict[str, list[str]] = {}
     used = bytearray(layout.length if origin.counts_bytes else 0)
-    for field in layout.fields:
-        if field.kind is Kind.FILLER or field.name.upper() in ignored:
+    for field in layout.column_fields:
+        if field.name.upper() in ignored:
             continue
         if not field.when and any(used[field.offset : field.end]):
             reason = "they redefine bytes that another field reads. Say which records hold them with --when"

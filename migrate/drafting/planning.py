@@ -144,7 +144,9 @@ def _holder(scope: DraftScope, holders: dict[DraftTable, DraftEntry]) -> DraftEn
         )
         if link := scope.link:
             pairs = zip(link.child, link.parent, strict=True)
-            match = {own.column.long_name: scalar_yaml(scope.parent.value_for(other, own)) for own, other in pairs}
+            match = {
+                own.column.long_name: scalar_yaml(scope.parent.value_for(other, own, link)) for own, other in pairs
+            }
             entry.keys["match"] = Commented(flow_yaml(match), link.evidence)
         _holder(scope.parent, holders).records.append(entry)
     return holders[scope.table]

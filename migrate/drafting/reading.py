@@ -6,21 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
 from migrate.core import NOWHERE, MigrateError, Mistake, Place, Text, UsageError
 from migrate.drafting.linking import link_tables
 from migrate.drafting.naming import source_name
 from migrate.drafting.origins import ccsid_note, written_options
 from migrate.drafting.tables import DraftTable
-from migrate.layout import Language, Layout, describes_tables, language_of, load_layout, member_name
-from migrate.profiler import (
-    CellTable,
-    ColumnCells,
-    StructureFinder,
-    read_table,
-)
+from migrate.layout import Language, describes_tables, language_of, load_layout, member_name
+from migrate.profiler import CellTable, StructureFinder, read_table
 from migrate.sources import (
     Library,
     LibraryTable,
@@ -150,7 +142,8 @@ def _read(
     written, notes = written_options(options), []
     if options.file and options.layout and not Path(options.file).exists():
         layout = load_layout(Path(options.layout))
-        cells, needs_ccsid = _without_rows(name, layout), not (layout.encoding or options.stated_encoding)
+        cells = CellTable.without_rows(replace(layout.schema, name=name))
+        needs_ccsid = not (layout.encoding or options.stated_encoding)
         problem = "is where the draft expects the rows. Without them, it goes by names and types alone."
         notes.append(Mistake(problem, Place(options.file)))
     else:
@@ -190,10 +183,3 @@ def _open(name: str, options: SourceOptions) -> tuple[Source, bool]:
                 name, options.model_copy(update={"ccsid": _text(ccsid)}), Path(), may_be_empty=True
             ), True
     raise refusal
-
-
-def _without_rows(name: str, layout: Layout) -> CellTable:
-    wide = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}
-    schema, no_rows = replace(layout.schema, name=name), np.empty(0, np.int64)
-    columns = (ColumnCells(each, pa.nulls(0, wide.get(each.type, each.type)), no_rows) for each in schema.columns)
-    return CellTable(schema, 0, tuple(columns))

@@ -12,14 +12,7 @@ from migrate.drafting.planning import Planner
 from migrate.drafting.scopes import DraftScope
 from migrate.drafting.tables import DraftTable, Link
 from migrate.layout import Field, Layout, Protocol
-from migrate.mapping import (
-    KeyPath,
-    ParsedMapping,
-    ResolvedEntry,
-    YamlEditor,
-    bind,
-    entry_path,
-)
+from migrate.mapping import KeyPath, ParsedMapping, ResolvedEntry, YamlEditor, bind, entry_path
 
 _GONE = "is no longer in the specification. Remove this rule, or give it to the field that takes its place."
 
@@ -27,9 +20,7 @@ _GONE = "is no longer in the specification. Remove this rule, or give it to the 
 @dataclass
 class Changes:
     outline: Outline  # of what is added. The entries that were there have only their new fields
-    additions: list[tuple[KeyPath, DraftEntry]] = field(
-        default_factory=list
-    )  # new entries, and the lists that get them
+    additions: list[tuple[KeyPath, DraftEntry]] = field(default_factory=list)  # new entries, each after its list
     extended: list[tuple[KeyPath, DraftEntry]] = field(default_factory=list)
     flags: list[tuple[KeyPath, str, str]] = field(default_factory=list)  # with the field's name, and the remark
 

@@ -8,6 +8,7 @@ import numpy as np
 from migrate.codec import Mask
 from migrate.drafting.outline import Outline
 from migrate.drafting.tables import DraftTable, repeated_rows
+from migrate.profiler import by_row
 
 _MARGIN = 1.5
 
@@ -28,7 +29,7 @@ def reject_percent(outline: Outline) -> int:
         rejected[link.parent_table][parents[parents >= 0]] = True
         rejected[link.parent_table] |= repeated_rows(link.parent)
     for table, link in links:
-        rejected[table] |= np.append(rejected[link.parent_table], True)[link.parent_rows]
+        rejected[table] |= by_row(rejected[link.parent_table], link.parent_rows, True)
     shares = ((int(rows.sum()) + table.cells.unreadable) / max(table.rows, 1) for table, rows in rejected.items())
     return min(math.ceil(100 * _MARGIN * max(shares, default=0)), 100)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from migrate.drafting.naming import column_in_rule, qualified
 from migrate.drafting.tables import DraftColumn, DraftTable, Link
+from migrate.profiler import Form
 
 
 @dataclass(frozen=True)
@@ -55,30 +56,38 @@ class DraftScope:
         is_ambiguous = self.other_names is None or self._uses[name.upper()] > 1
         return column_in_rule(column.table.name, name, is_ambiguous=is_ambiguous)
 
-    def value_for(self, column: DraftColumn, other: DraftColumn) -> str:
-        """The column as it can be compared with the other."""
+    def value_for(self, column: DraftColumn, other: DraftColumn, link: Link) -> str:
+        """The column as it can be compared with the other side of the link."""
         name = self.name_of(column)
+        if column in link.read_as_numbers:
+            return f"cast({name} as bigint)"
         if column.cells.is_text == other.cells.is_text or column.column.untyped or other.column.untyped:
             return name
         if column.cells.is_text:
-            return f"cast({name} as bigint)"
+            return f"cast({name} as {'date' if other.form is Form.DATE else 'bigint'})"
         sizes = set(map(len, other.cells.texts))
         return f"lpad(cast({name} as varchar), {max(sizes)}, '0')" if len(sizes) == 1 else f"cast({name} as varchar)"
 
     def rule_for(self, reading: Reading) -> str:
         if (link := reading.lookup) is None:
             return self.name_of(reading.column)
-        keys = ", ".join(map(self.value_for, link.child, link.parent))
+        keys = ", ".join(self.value_for(own, other, link) for own, other in zip(link.child, link.parent, strict=True))
         rule = f"lookup({qualified(link.parent_table.name, reading.column.column.long_name)}, {keys})"
-        first = link.child[0]
-        if first.filled_rows < first.table.rows and first.cells.is_text:
-            return f"case when {self.name_of(first)} <> '' then {rule} end"
-        if first.filled_rows < first.table.rows or ("0" in first.cells.texts and "0" not in link.parent[0].cells.texts):
-            return f"case when {self.name_of(first)} <> 0 then {rule} end"
-        return rule
+        test = _test_for_a_key(link)
+        return f"case when {self.name_of(link.child[0])} {test} then {rule} end" if test else rule
 
     @cached_property
     def _uses(self) -> Counter[str]:
         columns = (column for scope in self.chain for column in scope.table.cells.schema.columns)
         names = (name for column in columns for name in {column.name.upper(), column.alias.upper()})
         return Counter([*names, *(self.other_names or ())])
+
+
+def _test_for_a_key(link: Link) -> str:
+    """A row whose key is empty, or a zero that no parent has, looks nothing up. Empty if there is no such row."""
+    key = link.child[0].cells
+    if "0" in key.texts and "0" not in link.parent[0].cells.texts:
+        return "not in ('', '0')" if key.is_text else "<> 0"
+    if key.filled_rows < len(key.codes):
+        return "<> ''" if key.is_text else "is not null"
+    return ""

@@ -16,7 +16,7 @@ from migrate.drafting.scopes import DraftScope, Reading
 from migrate.drafting.tables import DraftColumn
 from migrate.layout import Field, Holds, Protocol
 from migrate.mapping import Commented, scalar_yaml
-from migrate.profiler import Form
+from migrate.profiler import Form, by_row
 
 NOTHING_FOUND = Suggestion("todo", "no column found")
 _CLEARLY_BETTER = 0.03
@@ -43,7 +43,7 @@ class Suggester:
         self._source_names = {name.upper() for name in source_names}
         self._code_tables: dict[tuple[DraftColumn, str], str] = {}
 
-    def suggest(self, entry: DraftEntry, fields: Sequence[Wanted], *, is_main: bool = True) -> dict[str, Suggestion]:
+    def suggest(self, entry: DraftEntry, fields: Sequence[Wanted], *, is_main: bool) -> dict[str, Suggestion]:
         """`is_main` is false for a further record of a table, which may be repeated or left out."""
         scope = entry.scope
         assert scope is not None
@@ -85,7 +85,7 @@ class Suggester:
         score, misfit = match.score * found.plausibility, column.share(found.misfits & _holds_values(column))
         if size := column.column.size:
             score += 0.02 * min(size, field.size) / max(size, field.size)
-        if column.table.rows and not column.filled_rows:
+        if column.table.rows and not column.cells.filled_rows:
             score, found = score * 0.95, replace(found, reason="it is empty in every row")
         is_coded = field.holds is Holds.TEXT or bool(field.allowed) or (column.cells.is_text and field.size <= 4)
         has_other_codes = found.misfits.any() if field.allowed else misfit > _FEW_MISFITS
@@ -96,7 +96,7 @@ class Suggester:
         if misfit > _MANY_MISFITS:
             if column.form is Form.WORDS and field.holds is Holds.TEXT and 3 * field.size >= (size or 0) > field.size:
                 cut, reason = f"left({found.rule}, {field.size})", f"cut to {field.size}, which {misfit:.0%} exceed"
-                found = replace(found, rule=cut, reason=reason, misfits=found.misfits & ~column.filled)
+                found = replace(found, rule=cut, reason=reason, misfits=found.misfits & ~column.cells.filled)
                 return _Choice(replace(match, score=score * 0.9), found)
             score = min(score, LIKELY - 0.01)
             found = replace(found, reason=f"{misfit:.0%} of its values do not fit")
@@ -108,7 +108,12 @@ class Suggester:
         for link in (link for link in scope.lookups if link.child == (match.reading.column,)):
             for column in link.parent_table.columns:
                 fitted = conversion(column, match.wanted.field, self._protocol, asks_for_date=False)
-                if fitted and column not in link.parent and column.filled_rows and not column.share(fitted.misfits):
+                if (
+                    fitted
+                    and column not in link.parent
+                    and column.cells.filled_rows
+                    and not column.share(fitted.misfits)
+                ):
                     fitted = replace(fitted, reason=f"{link.parent_table.name} has its codes in a form that fits")
                     found.append(_Choice(replace(match, reading=Reading(column, link)), fitted))
         return found[0] if len(found) == 1 else None
@@ -150,7 +155,7 @@ class Suggester:
             return {}
         series = [] if any(map(str.isdigit, wanted.concepts)) else _series(column)
         if len(series) < 2:
-            if column.filled_rows < column.table.rows:
+            if column.cells.filled_rows < column.table.rows:
                 entry.keys["where"] = Commented(scalar_yaml(f"{scope.name_of(column)} <> ''"), "some rows have none")
             return {}
         names = {name.upper() for each in scope.chain for own in each.table.columns for name in own.names}
@@ -219,7 +224,7 @@ def _series(column: DraftColumn) -> list[DraftColumn]:
 
 def _holds_values(column: DraftColumn) -> Mask:
     """A zero for no date says nothing against a column."""
-    return np.array([text != "0" for text in column.cells.texts]) if column.date_form else column.filled
+    return np.array([text != "0" for text in column.cells.texts]) if column.date_form else column.cells.filled
 
 
 def _code_lookup(sheet: str, value: str, choice: _Choice, field: Field) -> tuple[str, Conversion, str]:
@@ -238,12 +243,12 @@ def _code_lookup(sheet: str, value: str, choice: _Choice, field: Field) -> tuple
 
 def _rejected_rows(reading: Reading, found: Conversion) -> Mask:
     column = reading.column
-    rows = column.rows_with(found.misfits, null=not found.takes_null or column.cells.damaged > 0)
+    rows = by_row(found.misfits, column.cells.codes, not found.takes_null or column.cells.damaged > 0)
     if (link := reading.lookup) is None:
         return rows
-    key = link.child[0]
-    missed = key.rows_with(key.filled & (np.array(key.cells.texts, object) != "0"), null=False) | (not found.takes_null)
-    return np.where(link.parent_rows < 0, missed, np.append(rows, False)[link.parent_rows])
+    key = link.child[0].cells
+    missed = by_row(key.filled & (np.array(key.texts, object) != "0"), key.codes, False) | (not found.takes_null)
+    return np.where(link.parent_rows < 0, missed, by_row(rows, link.parent_rows, False))
 
 
 def _todo(near: list[_Choice], scope: DraftScope) -> Suggestion:

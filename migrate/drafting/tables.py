@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from migrate.codec import Indexes, Mask, is_true
-from migrate.layout import Column
+from migrate.codec import Indexes, Mask
+from migrate.layout import Column, arrow_schema
 from migrate.profiler import (
     CellTable,
     ColumnCells,
     Form,
+    JoinColumn,
+    Joined,
     Key,
     Naming,
-    blank_values,
     combined,
     form_of,
     guess_date,
+    join,
+    matching,
     namings,
 )
 
@@ -43,6 +45,11 @@ class DraftColumn:
         return self.column.name
 
     @property
+    def is_number(self) -> bool:
+        kind = self.column.type
+        return bool(pa.types.is_integer(kind) or pa.types.is_decimal(kind) or self.column.wide)
+
+    @property
     def names(self) -> list[str]:
         return list(filter(None, [self.name, self.column.alias]))
 
@@ -50,24 +57,21 @@ class DraftColumn:
     def form(self) -> Form:
         return form_of(self.cells)
 
-    @cached_property
-    def filled(self) -> Mask:
-        """Which of the distinct values are not blank."""
-        return ~blank_values(self.cells)
-
-    @cached_property
-    def filled_rows(self) -> int:
-        return int(self.cells.counts[self.filled].sum())
-
     def share(self, chosen: Mask) -> float:
         """Of the filled rows, those with these distinct values."""
-        return int(self.cells.counts[chosen & self.filled].sum()) / max(self.filled_rows, 1)
+        return int(self.cells.counts[chosen & self.cells.filled].sum()) / max(self.cells.filled_rows, 1)
 
     def matching(self, pattern: str) -> Mask:
-        return is_true(pc.match_substring_regex(self.cells.values, pattern))
+        return matching(self.cells.values, pattern)
 
-    def rows_with(self, chosen: Mask, *, null: bool) -> Mask:
-        return np.append(chosen, null)[self.cells.codes]
+    @cached_property
+    def for_joins(self) -> JoinColumn:
+        return JoinColumn.of(self.cells)
+
+    @cached_property
+    def has_number_cells(self) -> bool:
+        """Whether its file declares no types, and all its values are whole numbers."""
+        return self.column.untyped and bool(self.matching(r"^ *([+-]?\d{1,18}(\.0*)?)? *$").all())
 
     @cached_property
     def date_form(self) -> str | None:
@@ -88,9 +92,9 @@ class DraftColumn:
         """What its values are, where their looks tell."""
         if not self.cells.is_text or len(self.cells.values) < 2:
             return None
-        sample, counts = self.cells.values[:_SAMPLE], self.cells.counts[:_SAMPLE] * self.filled[:_SAMPLE]
+        sample, counts = self.cells.values[:_SAMPLE], self.cells.counts[:_SAMPLE] * self.cells.filled[:_SAMPLE]
         for name, pattern in _CONTENTS.items():
-            fits = is_true(pc.match_substring_regex(sample, pattern))
+            fits = matching(sample, pattern)
             if fits.sum() > 1 and counts[fits].sum() > 0.9 * counts.sum():
                 return name
         return None
@@ -139,7 +143,7 @@ class DraftTable:
         return namings(self.cells.schema)
 
     def no_rows(self) -> pa.Table:
-        return pa.table({column.name: pa.nulls(0, column.type) for column in self.cells.schema.columns})
+        return arrow_schema(self.cells.schema.columns).empty_table()
 
     def named(self, names: Sequence[str]) -> tuple[DraftColumn, ...]:
         return tuple(column for name in names for column in self.columns if column.name == name)
@@ -176,10 +180,19 @@ class Link:
         return self.parent[0].table
 
     @cached_property
+    def _joined(self) -> Joined:
+        return join([each.for_joins for each in self.child], [each.for_joins for each in self.parent])
+
+    @cached_property
+    def read_as_numbers(self) -> set[DraftColumn]:
+        """A run compares two texts as they are, so where 007 stands for 7, a rule must cast these."""
+        pairs = zip(self.child, self.parent, strict=True) if self._joined.only_as_numbers.any() else ()
+        return {column for pair in pairs if all(each.has_number_cells for each in pair) for column in pair}
+
+    @cached_property
     def parent_rows(self) -> Indexes:
-        """For each row of the child; -1 where it has no parent."""
-        rows = {key: row for row, key in enumerate(_keys(self.parent)) if None not in key}
-        return np.array([rows.get(key, -1) for key in _keys(self.child)], np.int64)
+        """For each row of the child; -1 where a run finds no parent."""
+        return np.where(self._joined.only_as_numbers & (not self.read_as_numbers), -1, self._joined.parents)
 
     @property
     def share_without_parent(self) -> float:
@@ -188,11 +201,6 @@ class Link:
     @cached_property
     def has_one_parent(self) -> bool:
         return not repeated_rows(self.parent).any()
-
-
-def _keys(columns: Sequence[DraftColumn]) -> "zip[tuple[str | None, ...]]":
-    texts = (np.array([*(text.lstrip("0") for text in each.cells.texts), None], object) for each in columns)
-    return zip(*(own[each.cells.codes] for own, each in zip(texts, columns, strict=True)), strict=True)
 
 
 def repeated_rows(columns: Sequence[DraftColumn]) -> Mask:

@@ -11,7 +11,7 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
-from migrate.core import MigrateError, Place
+from migrate.core import MigrateError, Place, start_of
 from migrate.drafting.one_to_one import field_for, within_limit
 from migrate.drafting.origins import RowOrigin
 from migrate.layout import Field, Holds, Kind, Layout, parse_type
@@ -50,8 +50,7 @@ def _field(column: Field, table: Layout) -> Field:
 
 def tables_of_file(path: Path) -> list[Layout] | None:
     """None unless it is a database of SQLite or DuckDB."""
-    with path.open("rb") as file:
-        start = file.read(16)
+    start = start_of(path, 16)
     try:
         if start.startswith(b"SQLite format 3"):
             with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as lite:

@@ -12,7 +12,7 @@ from migrate.drafting.vocabulary import NUMBERING
 from migrate.drafting.words import is_plural, related_to, subject_of, weight_of, words_of
 from migrate.layout import Holds
 
-Choice = TypeVar("Choice")
+_Scored = TypeVar("_Scored")
 
 _OF_COUNTING = {"COUNT", "TOTAL", "ID", "QUANTITY", "RECORD", "TRAILER"}
 _OF_SUMMING = {"TOTAL", "HASH", "CONTROL", "CHECK", "GRAND", "ALL", "TRAILER"}
@@ -32,9 +32,7 @@ def asks_for_total(wanted: Wanted) -> bool:
     return wanted.field.holds is Holds.NUMBER and (says_so or _is_plural(wanted))
 
 
-def total_for(
-    wanted: Wanted, covered: Sequence[DraftEntry], matcher: Matcher, *, of_file: bool = False
-) -> Suggestion | None:
+def total_for(wanted: Wanted, covered: Sequence[DraftEntry], matcher: Matcher, *, of_file: bool) -> Suggestion | None:
     """Over the records of these entries, if just one record or field is meant."""
     if wanted.field.holds is not Holds.NUMBER:
         return None
@@ -113,6 +111,6 @@ def _likeness(asked: set[str], own: set[str], around: set[str]) -> float:
     return has / sum(map(weight_of, about)) - 0.2 * extra
 
 
-def _only_best(scores: dict[Choice, float]) -> Choice | None:
+def _only_best(scores: dict[_Scored, float]) -> _Scored | None:
     best = [choice for choice, score in scores.items() if score > max(scores.values()) - 0.02]
     return best[0] if len(best) == 1 else None

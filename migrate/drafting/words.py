@@ -8,11 +8,10 @@ from functools import cache
 from itertools import combinations
 
 from migrate.drafting import vocabulary
-from migrate.functions import fold
+from migrate.profiler import split_name
 
 Phrase = tuple[str, ...]  # of concepts
 
-_WORD_STARTS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ENDING = re.compile(r"(?<=....)(ING|ION)S?$|(?<=...)(ED|ES|E|(?<![SU])S)$")
 # What follows the subject of a description: a remark, a date's form or a list of codes.
 _REMARK = re.compile(r"[,;:(].*|\.\s.*|\S+\s*=.*|\b(?=\w*YY)[CYMD]{5,}\b.*|\b\w(/\w)+\b.*|\b\d+-\d+\b.*", re.DOTALL)
@@ -22,7 +21,7 @@ _LONGEST_WORD = 24
 
 
 @dataclass(frozen=True)
-class Piece:
+class WordPart:
     """One reading of some letters of a word."""
 
     start: int
@@ -33,9 +32,8 @@ class Piece:
 
 @cache
 def words_of(text: str) -> tuple[str, ...]:
-    text = _DATE_FORM.sub(" DATE ", text)
-    spaced = _WORD_STARTS.sub(" ", text.replace("#", " NO ").replace("%", " PCT ").replace("'s", ""))
-    return tuple(word.lstrip("0") or "0" for word in re.findall(r"[^\W\d_]+|\d+", fold(spaced)))
+    text = _DATE_FORM.sub(" DATE ", text).replace("%", " PCT ").replace("'s", "")
+    return tuple(word.lstrip("0") or "0" for word in split_name(text))
 
 
 def subject_of(description: str) -> str:
@@ -140,7 +138,7 @@ class Glossary:
         self._source_words = {word for text in of_sources for word in words_of(text)}
         self._indexes = [_index(word for name in table_names for word in words_of(name)), _index(self._source_words)]
         self._read: dict[str, list[str]] = {}
-        self._pieces: dict[tuple[str, bool], list[Piece]] = {}
+        self._pieces: dict[tuple[str, bool], list[WordPart]] = {}
         words = {word for text in of_target for word in words_of(text)}
         self._target_words = words | {concept for word in words for concept in self._read_word(word)}
         self._of_target = _index(self._target_words)
@@ -154,11 +152,11 @@ class Glossary:
         is_whole = len(word) < 8 or concepts_of(word) or word in self._target_words
         return ([] if is_whole else self._split(word)) or [word]
 
-    def pieces(self, word: str, *, of_name: bool) -> list[Piece]:
+    def pieces(self, word: str, *, of_name: bool) -> list[WordPart]:
         """Of a source's word. In a name, several abbreviations may stand with nothing between them."""
         if (word, of_name) not in self._pieces:
             size, is_word = len(word), len(word) > 3 and (bool(concepts_of(word)) or word in self._target_words)
-            found = [Piece(0, size, concept_of(word), 1.0)]
+            found = [WordPart(0, size, concept_of(word), 1.0)]
             if of_name and not is_word and size <= _LONGEST_WORD and word.isalpha():
                 found += [each for end in range(size + 1) for at in range(end - 1) for each in self._at(word, at, end)]
             elif not is_word and word not in _FILLERS:
@@ -166,12 +164,12 @@ class Glossary:
             self._pieces[word, of_name] = found
         return self._pieces[word, of_name]
 
-    def _at(self, word: str, start: int, end: int) -> Iterator[Piece]:
+    def _at(self, word: str, start: int, end: int) -> Iterator[WordPart]:
         known = concepts_of(letters := word[start:end])
-        yield from (Piece(start, end, concept, 1.0 if len(known) == 1 else 0.9) for concept in known)
+        yield from (WordPart(start, end, concept, 1.0 if len(known) == 1 else 0.9) for concept in known)
         if not known or len(letters) < 5:
             for concept, certainty in self._of_target.get(letters, {}).items():
-                yield Piece(start, end, concept, certainty * (0.8 if known else 1))
+                yield WordPart(start, end, concept, certainty * (0.8 if known else 1))
 
     def _read_word(self, word: str) -> list[str]:
         if word not in self._read:

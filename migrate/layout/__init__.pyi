@@ -32,6 +32,7 @@ from .field_types import NATIONAL_ZEROS as NATIONAL_ZEROS
 from .field_types import digit_values as digit_values
 from .field_types import is_dbcs_only as is_dbcs_only
 from .field_types import sign_place as sign_place
+from .fields import IBM_WINDOW as IBM_WINDOW
 from .fields import MAX_BIGINT_DIGITS as MAX_BIGINT_DIGITS
 from .fields import MAX_EXACT_DIGITS as MAX_EXACT_DIGITS
 from .fields import MAX_RECORD_BYTES as MAX_RECORD_BYTES

@@ -1,5 +1,6 @@
 from .binder import bind as bind
 from .code_tables import BLANK as BLANK
+from .code_tables import CODES_WORKBOOK as CODES_WORKBOOK
 from .code_tables import NOTES as NOTES
 from .code_tables import OTHER_STATUS as OTHER_STATUS
 from .code_tables import ROWS_FOUND as ROWS_FOUND
@@ -28,6 +29,7 @@ from .parameters import source_with_parameters as source_with_parameters
 from .parameters import with_parameters as with_parameters
 from .parsing import ParsedMapping as ParsedMapping
 from .parsing import parse_mapping as parse_mapping
+from .quoting import name_in_rule as name_in_rule
 from .resolved import ChangeReference as ChangeReference
 from .resolved import ColumnReference as ColumnReference
 from .resolved import DeliveredReference as DeliveredReference

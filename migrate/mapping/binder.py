@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from migrate.core import MigrateError, Mistake, Mistakes, Text, closest, nearest
-from migrate.layout import Field, Kind, Layout, Protocol, Schema
+from migrate.layout import Field, Layout, Protocol, Schema
 from migrate.mapping.dialect import parse
 from migrate.mapping.names import meanings_in, no_such_column, resolve_names, schema_named
 from migrate.mapping.parameters import target_with_parameters
 from migrate.mapping.parsing import ParsedMapping
+from migrate.mapping.quoting import name_in_rule
 from migrate.mapping.reconciliation import amount_of_row, owner_of_amount, total_of_records
 from migrate.mapping.resolved import (
     Encloses,
@@ -186,9 +187,9 @@ class _Binder:
             if (field := layout.find(name)) is None:
                 self.mistakes.add(f"{layout.name} has no field {name}. {nearest(name, names)}", name.place)
                 misspelt.add(closest(name, names))
-            elif not _is_open(field):
+            elif not field.needs_rule:
                 self.mistakes.add(f"the protocol fixes what {layout.name}.{name} holds. Remove this rule.", name.place)
-        for field in filter(_is_open, layout.fields):
+        for field in (field for field in layout.fields if field.needs_rule):
             about = f"{layout.name}.{field.name}"
             if field.name.upper() in given:
                 name, written = given[field.name.upper()]
@@ -272,16 +273,8 @@ def _remaining_rule(entry: ResolvedEntry, field: Field) -> RuleSpec | None:
         if choice != "same_name":
             return RuleSpec("todo", Text.at("one of the remaining fields", place))
         if any(meanings_in(outer, "", field.name.upper()) for outer in entry.chain()):
-            is_plain = re.fullmatch(r"[^\W\d]\w*", field.name) and field.name.upper() not in ("NULL", "TRUE", "FALSE")
-            return RuleSpec(
-                "sql", Text.at(field.name if is_plain else '"' + field.name.replace('"', '""') + '"', place)
-            )
+            return RuleSpec("sql", Text.at(name_in_rule(field.name), place))
     return None
-
-
-def _is_open(field: Field) -> bool:
-    """Whether the protocol leaves its value to a rule."""
-    return field.value is None and field.kind is not Kind.FILLER
 
 
 def _targets(parsed: ParsedMapping, protocols: Sequence[Protocol | None]) -> Iterator[ResolvedTarget]:

@@ -4,6 +4,7 @@ import re
 
 from migrate.layout import Schema
 
+CODES_WORKBOOK = "codes.xlsx"
 ROWS_FOUND, STATUS, NOTES = "rows found", "status", "notes"
 OTHER_STATUS = "answer status"  # where the table has a STATUS of its own
 BLANK = "(blank)"  # the answer that is blank on purpose

@@ -15,6 +15,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from migrate.core import MigrateError
 from migrate.mapping.numbering import NUMBERINGS
+from migrate.mapping.quoting import STARTS_A_VALUE
 
 MAX_RULE_CHARACTERS = 200_000
 UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MICROSECOND")
@@ -40,7 +41,6 @@ _BEFORE_A_VALUE = frozenset(
     "( [ , . : + - * / % = < > | AND AS BETWEEN BY CASE CONCAT DISTINCT ELSE FROM HAVING ILIKE JOIN LIKE NOT ON OR "  # noqa: SIM905
     "QUALIFY SELECT THEN WHEN WHERE".split()
 )
-_STARTS_A_VALUE = frozenset(["CASE", "NOT", "NULL", "TRUE", "FALSE", "WHEN", "LAMBDA"])
 _KEYWORD_FOLLOWS = re.compile(r"\s*(\(|'|by\b)", re.IGNORECASE)
 _CUT_BY_YAML = " YAML takes ` #` for the start of a comment: if the rule has one, put double quotes around all of it."
 
@@ -153,7 +153,7 @@ def _prepared(text: str, names: Collection[str]) -> str:
         _refuse_misleading(found)
         is_value = before in _BEFORE_A_VALUE and (before, word) not in (("*", "FROM"), ("DISTINCT", "FROM"))
         is_dotted = before == "." or text.startswith(".", after)
-        is_name = word in names and is_value and word not in _STARTS_A_VALUE and not _KEYWORD_FOLLOWS.match(text, after)
+        is_name = word in names and is_value and word not in STARTS_A_VALUE and not _KEYWORD_FOLLOWS.match(text, after)
         if found["now"]:
             piece = "_".join(word.split())
         elif found["word"] and (_IBM_CHARACTER.search(word) or (word in _KEYWORDS and (is_dotted or is_name))):

@@ -1,9 +1,10 @@
 """Writes the parts of a mapping as YAML, with comments. A `str` in a part is YAML already."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+
+from migrate.core import quoted_yaml
 
 _NEEDS_QUOTES = re.compile(r"""^(?:[\s?:#&*!|>'"%@`]|-(?:\s|$)|$)|[,\[\]{}?]|:(?:\s|$)|\s#|\s$""")
 _WIDEST_ALIGNED = 52
@@ -20,14 +21,7 @@ YamlPart = str | Commented | Mapping[str, "YamlPart"] | Sequence["YamlPart"]
 
 def scalar_yaml(text: str) -> str:
     """Right in a block, and within { } or [ ] too."""
-    if text.isprintable():
-        return json.dumps(text, ensure_ascii=False) if _NEEDS_QUOTES.search(text) else text
-    escaped = (json.dumps(each, ensure_ascii=False)[1:-1] if each.isprintable() else _escape(each) for each in text)
-    return f'"{"".join(escaped)}"'
-
-
-def _escape(character: str) -> str:
-    return "\\n" if character == "\n" else f"\\U{ord(character):08x}"
+    return text if text.isprintable() and not _NEEDS_QUOTES.search(text) else quoted_yaml(text)
 
 
 def rule_yaml(text: str, form: str = "sql") -> str:

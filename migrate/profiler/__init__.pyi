@@ -16,15 +16,18 @@ from .profiling import check_columns as check_columns
 from .profiling import profile_table as profile_table
 from .related_columns import related_to_sensitive as related_to_sensitive
 from .relations import Form as Form
+from .relations import JoinColumn as JoinColumn
+from .relations import Joined as Joined
 from .relations import Key as Key
 from .relations import Naming as Naming
 from .relations import Relation as Relation
 from .relations import StructureFinder as StructureFinder
-from .relations import blank_values as blank_values
 from .relations import combined as combined
 from .relations import form_of as form_of
+from .relations import join as join
 from .relations import name_agreement as name_agreement
 from .relations import namings as namings
+from .relations import split_name as split_name
 from .relations import text_agreement as text_agreement
 from .results import ColumnProfile as ColumnProfile
 from .review import EARLIER as EARLIER
@@ -50,4 +53,6 @@ from .statistics import guess_date as guess_date
 from .statistics import rule_for_date as rule_for_date
 from .table import CellTable as CellTable
 from .table import ColumnCells as ColumnCells
+from .table import by_row as by_row
+from .table import matching as matching
 from .table import read_table as read_table

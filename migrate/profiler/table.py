@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from migrate.codec import Indexes, Mask, is_valid, single, texts, to_arrow, to_numpy
+from migrate.codec import Indexes, Mask, is_true, is_valid, single, texts, to_arrow, to_numpy
 from migrate.layout import Column, Schema
 from migrate.profiler.results import Damage
 from migrate.sources import Source
@@ -18,6 +20,16 @@ from migrate.sources import Source
 DAMAGE_EXAMPLES = 10
 NULL = -1
 _MOST_GROUPS = 300
+
+
+def matching(values: pa.Array, pattern: str) -> Mask:
+    """Which of the texts hold the pattern."""
+    return is_true(pc.match_substring_regex(values, pattern))
+
+
+def by_row(of_values: NDArray[Any], codes: Indexes, of_null: Any = NULL) -> NDArray[Any]:
+    """From something for each distinct value, the same for each row."""
+    return np.append(of_values, of_null)[codes]
 
 
 class Groups:
@@ -48,6 +60,15 @@ class ColumnCells:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
     @cached_property
+    def filled(self) -> Mask:
+        """Which of the distinct values are not blank."""
+        return matching(self.values, r"[^\s\pZ]") if self.is_text else is_valid(self.values)
+
+    @cached_property
+    def filled_rows(self) -> int:
+        return int(self.counts[self.filled].sum())
+
+    @cached_property
     def rows(self) -> Groups:
         """The rows of each value."""
         return Groups(self.codes)
@@ -69,13 +90,17 @@ class CellTable:
     unreadable: int = 0  # rows, such as ragged lines, which are NULL in every column
     damage: tuple[Damage, ...] = ()
 
+    @classmethod
+    def without_rows(cls, schema: Schema) -> "CellTable":
+        return cls(schema, 0, tuple(ColumnCells(column, *_merge(column, [])) for column in schema.columns))
+
     def explained(self, rows: Indexes, odd: ColumnCells) -> Mask:
         """Which of the rows, odd in one column, fill a group of another, as foreign postal codes do a country."""
         explained = np.zeros(len(rows), np.bool_)
         for other in self.columns:
             if other is not odd and 1 < len(other.values) <= _MOST_GROUPS:
                 among = np.bincount(other.codes[rows] + 1, minlength=len(other.values) + 1)[1:]
-                explained |= np.append((among >= 0.6 * other.counts) & (among > 2), False)[other.codes[rows]]
+                explained |= by_row((among >= 0.6 * other.counts) & (among > 2), other.codes[rows], False)
         return explained
 
 

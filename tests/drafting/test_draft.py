@@ -222,3 +222,53 @@ def test_bad_arguments_write_nothing(project, source, target, problem):
 
 def test_the_manuals_examples_run(tmp_path, cli):
     run_page("docs/drafting.md", tmp_path, cli)
+
+
+@pytest.mark.parametrize("spelling", ["{:06}", "{}.0"])
+@pytest.mark.parametrize(
+    "records",
+    [
+        "{CUSTOMER: {CUSTOMER_NAME: char(6)}, ORDER: {ORDER_NO: digits(4), AMOUNT: digits(5:2)}}",
+        "{ORDER: {CUSTOMER_NAME: char(6), ORDER_NO: digits(4), AMOUNT: digits(5:2)}}",
+    ],
+)
+def test_keys_that_are_equal_only_as_numbers_find_their_parents(project, spelling, records):
+    customers = project.table("customers.csv", "CUSTNO,CUSTOMER_NAME", lambda n: f"{500 + 7 * n},ANA {n}")
+    orders = project.table(
+        "orders.csv", "ORDNO,CUSTNO,AMOUNT", lambda n: f"{9000 + n},{spelling.format(500 + 7 * (n % 60))},{n}.25", 90
+    )
+
+    project.draft([customers, orders], f"records: {records}")
+
+    assert "max_rejects" not in project.document and "ANA 59905905925" in "".join(project.run())
+
+
+@pytest.mark.parametrize(
+    ("keys", "no_key"),
+    [
+        ([date(2020, 1 + n % 12, 1 + n // 12) for n in range(60)], None),
+        ([7 * n for n in range(60)], None),  # one parent has the key 0
+        ([f"K{7 * n}" for n in range(60)], "0"),
+    ],
+)
+def test_a_row_without_a_key_looks_nothing_up(project, keys, no_key):
+    tables = {
+        "orders": {"ORDNO": list(range(9000, 9090)), "QUANTITY": [1] * 90, "RATE_KEY": [no_key, *(keys * 2)[:89]]},
+        "rates": {"RATE_KEY": keys, "CURRENCY": ["EUR", "USD"] * 30},
+    }
+    for name, columns in tables.items():
+        pq.write_table(pa.table(columns), project.folder / f"{name}.parquet")
+    sources = [project.folder / f"{name}.parquet" for name in tables]
+
+    project.draft(sources, "records: {ORDER: {ORDER_NO: digits(4), QUANTITY: digits(1), CURRENCY: char(3)}}")
+
+    assert project.run()[:3] == ["90001   ", "90011EUR", "90021USD"]
+
+
+def test_a_mapping_in_utf_16_is_left_as_it_is(project, shop):
+    project.draft(shop, "records: {CUSTOMER: {NAME: char(20)}}")
+    project.mapping.write_bytes(saved := project.mapping.read_text().encode("utf-16"))
+
+    with pytest.raises(MigrateError, match="Save it as UTF-8"):
+        project.draft(shop, "records: {CUSTOMER: {NAME: char(20), COUNTRY: char(3)}}")
+    assert project.mapping.read_bytes() == saved

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from migrate.core import MigrateError, Mistakes, Place, expand
-from migrate.mapping import ResolvedMapping, SourceSpec, source_with_parameters
+from migrate.mapping import CODES_WORKBOOK, ResolvedMapping, SourceSpec, source_with_parameters
 from migrate.profiler.codes.reading import Grid, grid_named, has_counts, headings_of, own_heading
 from migrate.profiler.codes.uses import looked_up_columns
 from migrate.profiler.review import CHOICES_SHEET
 from migrate.sources import SourceOptions, spelling, type_by_suffix
-
-WORKBOOK = "codes.xlsx"
 
 _SHEET_NAME = re.compile(r"(?!')[^\[\]:*?/\\]{1,31}(?<!')")
 # Any other option says how the file was typed, which would not hold for the sheet that takes its place.
@@ -52,10 +50,10 @@ def locate(
         if any(name not in sheets and name.upper() in _in_use(mapping, columns) for name in readers):
             return False
         grids, own = grids_of(path), {spelling(sheets[name]) for name in readers if name in sheets}
-        return path.name == WORKBOOK or any(map(has_counts, grids.values())) or own >= set(map(spelling, grids))
+        return path.name == CODES_WORKBOOK or any(map(has_counts, grids.values())) or own >= set(map(spelling, grids))
 
     in_place = [name for name in sheets if is_ours(paths[name])]
-    usual, mistakes = paths[in_place[0]] if in_place else folder / WORKBOOK, Mistakes()
+    usual, mistakes = paths[in_place[0]] if in_place else folder / CODES_WORKBOOK, Mistakes()
     found: list[Location] = []
     for name in tables:
         with mistakes.collect(written[name].place, f"source {name}"):
@@ -118,7 +116,7 @@ def _check_sheet_name(sheet: str, workbook: Path, earlier: list[Location]) -> No
 
 
 def _check_headings(location: Location, grid: Grid) -> None:
-    """A sheet of ours gains the columns that rules ask for. In one that was made by hand, they would be slips."""
+    """A sheet of ours gains the columns that rules ask for. In one that was made by hand, they would be typos."""
     if grid and not has_counts(grid):
         _, headings = headings_of(grid, location.key, location.place)
         if lacking := [name for name in location.answers if spelling(name) not in map(spelling, headings)]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrate.core import MigrateError, Place, UsageError, nearest
+from migrate.core import Place, UsageError, nearest, writing_to
 from migrate.profiler.codes.reading import Grid, grid_named, lines_of_grid, read_grids
 from migrate.profiler.codes.sheet import CodeSheet, is_open
 from migrate.profiler.review import Line, write_workbook
@@ -85,8 +85,6 @@ def save(tables: Sequence[CodeTable], grids: dict[str, Grid]) -> None:
     """The tables are those of one workbook. Its other sheets, among `grids`, keep the text of their cells."""
     path, own = tables[0].workbook, {spelling(table.sheet.name) for table in tables}
     others = {name: grid for name, grid in grids.items() if spelling(name) not in own}
-    try:
+    with writing_to(path, "Close it if it is open."):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_workbook(path, [(table.sheet, table.lines) for table in tables], path.parent / EARLIER, others)
-    except OSError as error:
-        raise MigrateError(f"cannot be written: {error.strerror}. Close it if it is open.", Place(path)) from None

@@ -1,8 +1,10 @@
 from .finder import Relation as Relation
 from .finder import StructureFinder as StructureFinder
 from .forms import Form as Form
-from .forms import blank_values as blank_values
 from .forms import form_of as form_of
+from .joins import JoinColumn as JoinColumn
+from .joins import Joined as Joined
+from .joins import join as join
 from .keys import Key as Key
 from .keys import combined as combined
 from .keys import find_keys as find_keys
@@ -11,4 +13,5 @@ from .names import identifies as identifies
 from .names import measures as measures
 from .names import name_agreement as name_agreement
 from .names import namings as namings
+from .names import split_name as split_name
 from .names import text_agreement as text_agreement

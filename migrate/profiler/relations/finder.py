@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from migrate.core import MigrateError, masked
+from migrate.core import masked, writing_to
 from migrate.profiler.relations.candidates import Candidate, Candidates
 from migrate.profiler.relations.choice import choose
 from migrate.profiler.relations.joins import join, written_keys
@@ -65,11 +65,8 @@ class StructureFinder:
         """Returns its keys."""
         keys = find_keys(table, self._declarations.unique_keys(table.schema))
         self._sensitive |= {(table.schema.name, name) for name in table.schema.sensitive}
-        try:
+        with writing_to(self._folder.name, "Make room there, or set TMPDIR to another folder."):
             self._tables[table.schema.name] = keep(table, keys, Path(self._folder.name, str(len(self._tables))))
-        except OSError as error:
-            problem = f"the temporary folder {self._folder.name} cannot be written: {error.strerror or error}."
-            raise MigrateError(f"{problem} Make room there, or set TMPDIR to another folder.") from None
         return keys
 
     def structure(self) -> Structure:
@@ -95,8 +92,8 @@ class StructureFinder:
         evidence += [clue.words for clue in found.by_description]
         if any(a.is_declared_text != b.is_declared_text for a, b in zip(found.child, found.parent, strict=True)):
             evidence += ["text is compared as a number"] * any(len(each.numbers) for each in found.parent)
-        if respelt := int(joined.respelt.sum()):
-            evidence.append(f"{respelt:,} match only as numbers, as 007 does 7")
+        if as_numbers := int(joined.only_as_numbers.sum()):
+            evidence.append(f"{as_numbers:,} match only as numbers, as 007 does 7")
         if found.rivals:
             evidence.append(f"{' and '.join(found.rivals[:3])} would fit as well")
         return Relation(

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import Mask, is_true
-from migrate.profiler.table import ColumnCells
+from migrate.profiler.table import ColumnCells, matching
 
 _SAMPLE = 2_000
 _LONGEST_CODE = 40
@@ -32,10 +31,10 @@ def form_of(cells: ColumnCells) -> Form:
     step = len(cells.values) // _SAMPLE + 1
     values = pc.utf8_trim_whitespace(cells.values[::step].cast(pa.large_string()))
     # The root keeps one placeholder in half of the rows from deciding.
-    weights = np.sqrt(cells.counts[::step]) * is_true(pc.match_substring_regex(values, "."))
+    weights = np.sqrt(cells.counts[::step]) * matching(values, ".")
 
     def share(pattern: str) -> float:
-        return float(weights[is_true(pc.match_substring_regex(values, pattern))].sum() / max(weights.sum(), 1))
+        return float(weights[matching(values, pattern)].sum() / max(weights.sum(), 1))
 
     whole, fractions = share(r"^[-+]?\d+(\.0*)?$"), share(r"^[-+]?[\d.,]*[.,]\d*[1-9]\d*-?$")
     if whole + fractions > 0.8:
@@ -43,10 +42,3 @@ def form_of(cells: ColumnCells) -> Form:
     if share(r"^(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-]\d{4}|\d\d:\d\d)") > 0.8:
         return Form.DATE
     return Form.WORDS if share(rf"\pL{{2}}\s+\pL|@|.{{{_LONGEST_CODE}}}|^\pL\p{{Ll}}{{3,}}$") > 0.3 else Form.CODE
-
-
-def blank_values(cells: ColumnCells) -> Mask:
-    """Which of the distinct values hold nothing but blanks."""
-    if not cells.is_text:
-        return is_true(pc.is_null(cells.values))
-    return is_true(pc.match_substring_regex(cells.values, r"^\s*$"))

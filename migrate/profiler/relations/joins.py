@@ -7,12 +7,46 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import Indexes, Mask, is_true, is_valid, take, texts
-from migrate.profiler.relations.key_values import KeyColumn, by_row, places_in
+from migrate.codec import Indexes, Mask, is_true, is_valid, only, take, texts, to_numpy
+from migrate.layout import Column
 from migrate.profiler.relations.keys import combined
-from migrate.profiler.table import NULL
+from migrate.profiler.table import NULL, ColumnCells, by_row
 
-Columns = Sequence[KeyColumn]
+_NULL_WORDS = ("NULL", "\\N")  # of exports that declare no types
+
+
+@dataclass(frozen=True, eq=False)
+class JoinColumn:
+    column: Column
+    codes: Indexes  # each row's place in `written` and `values`, or NULL
+    written: pa.Array  # as text, without trailing blanks
+    values: pa.Array  # as they are compared: 007, 7 and 7.0 are alike, and a blank is NULL
+
+    @staticmethod
+    def of(cells: ColumnCells) -> "JoinColumn":
+        if pa.types.is_large_binary(cells.values.type):
+            written = texts([value.hex().upper() for value in cells.values.to_pylist()]).cast(pa.large_string())
+        else:
+            written = pc.ascii_rtrim(cells.values.cast(pa.large_string()), " ")
+        if pa.types.is_integer(cells.values.type):
+            return JoinColumn(cells.column, cells.codes, written, written)
+        values = pc.replace_substring_regex(written, r"^ *\+?(-?)0*(\d+)(\.0*)?$", r"\1\2")
+        empty = texts(["", *(_NULL_WORDS if cells.column.untyped else ())]).cast(values.type)
+        return JoinColumn(cells.column, cells.codes, written, only(values, ~is_true(pc.is_in(values, empty))))
+
+    @property
+    def is_text(self) -> bool:
+        return self.column.type == pa.string() and not self.column.wide
+
+    @property
+    def is_declared_text(self) -> bool:
+        return self.is_text and not self.column.untyped
+
+    def is_blank_or_zero(self) -> Mask:
+        return ~is_valid(self.values) | is_true(pc.equal(self.values, texts(["0"])[0]))
+
+
+Columns = Sequence[JoinColumn]
 
 
 @dataclass(frozen=True)
@@ -21,7 +55,7 @@ class Joined:
 
     parents: Indexes  # its parent's row, or NULL
     orphans: Mask  # it has no parent, though it names one
-    respelt: Mask  # it has one only because 007 is taken for 7
+    only_as_numbers: Mask  # it has one only because 007 is taken for 7
 
     @property
     def matched(self) -> int:
@@ -39,17 +73,16 @@ def join(child: Columns, parent: Columns, rows: Sequence[Indexes] | None = None)
     """
     codes = [column.codes if rows is None else column.codes[rows[n]] for n, column in enumerate(child)]
     count = len(codes[0])
-    sides, without, respelt = [], np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    sides, without, as_numbers = [], np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     for own, other, own_codes in zip(child, parent, codes, strict=True):
         mine, theirs = _compared(own, other)
         known = pc.dictionary_encode(theirs)
-        places = places_in(mine, known.dictionary)
-        sides.append(np.append(by_row(places, own_codes), by_row(places_in(theirs, known.dictionary), other.codes)))
-        is_none = ~is_valid(own.values) | is_true(pc.equal(own.values, texts(["0"])[0]))
+        places = _places_in(mine, known.dictionary)
+        sides.append(np.append(by_row(places, own_codes), by_row(_places_in(theirs, known.dictionary), other.codes)))
         # One part of several may be blank or zero in earnest, if some parents have it so.
-        without |= by_row(is_none & ((places == NULL) | (len(child) == 1)), own_codes, True).astype(np.bool_)
-        if own.column.untyped and other.column.untyped and rows is None:
-            respelt |= by_row(places_in(own.written, other.written) == NULL, own_codes, False).astype(np.bool_)
+        without |= by_row(own.is_blank_or_zero() & ((places == NULL) | (len(child) == 1)), own_codes, True)
+        if own.is_text and other.is_text and rows is None:
+            as_numbers |= by_row(_places_in(own.written, other.written) == NULL, own_codes, False)
     numbers = combined(sides)
     whole = np.logical_and.reduce([side != NULL for side in sides])
     candidates = np.flatnonzero(whole[count:])
@@ -57,20 +90,25 @@ def join(child: Columns, parent: Columns, rows: Sequence[Indexes] | None = None)
     at = keys.searchsorted(numbers[:count])
     found = np.append(keys, -1)[at] == numbers[:count]
     parents = np.where(found, np.append(candidates[first], NULL)[at], NULL)
-    return Joined(parents, ~found & ~without, respelt & found)
+    return Joined(parents, ~found & ~without, as_numbers & found)
 
 
-def _compared(child: KeyColumn, parent: KeyColumn) -> tuple[pa.Array, pa.Array]:
+def _compared(child: JoinColumn, parent: JoinColumn) -> tuple[pa.Array, pa.Array]:
     """Two texts are compared as they are. So is a key that has both 01 and 1."""
     is_text = child.is_declared_text and parent.is_declared_text
-    if not is_text and (child.column.untyped or child.is_declared_text):
-        is_text = pc.count_distinct(parent.values, "all").as_py() < pc.count_distinct(parent.written).as_py() - (
-            max(parent.values.null_count - 1, 0)
-        )
+    if child.is_text and not is_text:
+        filled = parent.written.filter(pc.is_valid(parent.values))
+        is_text = pc.count_distinct(parent.values).as_py() < pc.count_distinct(filled).as_py()
     if is_text:
         return child.written, parent.written
     blank = texts([""]).cast(pa.large_string())[0]
     return pc.fill_null(child.values, blank), pc.fill_null(parent.values, blank)
+
+
+def _places_in(values: pa.Array, among: pa.Array) -> Indexes:
+    """NULL for a value that is not there."""
+    places = pc.index_in(values, among, skip_nulls=True)
+    return np.where(is_valid(places), to_numpy(places, np.int32), NULL)
 
 
 def written_keys(columns: Columns, rows: Indexes) -> list[str]:

@@ -9,29 +9,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import Indexes, is_true, is_valid, only, take, texts, to_arrow, to_numpy
-from migrate.layout import Column
+from migrate.codec import Indexes, take, to_arrow, to_numpy
 from migrate.profiler.relations.forms import Form, form_of
+from migrate.profiler.relations.joins import JoinColumn
 from migrate.profiler.relations.keys import Key
 from migrate.profiler.relations.names import Naming, namings
-from migrate.profiler.table import NULL, CellTable, ColumnCells
+from migrate.profiler.table import CellTable, matching
 
-SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 200
 _LONGEST_VALUES = 60  # bytes, on average
-_NULL_WORDS = ("NULL", "\\N")  # of exports that declare no types
 
 
 @dataclass(frozen=True, eq=False)
-class KeyColumn:
+class KeyColumn(JoinColumn):
     table: str
     table_width: int
-    column: Column
     place: int
     form: Form
     naming: Naming
-    codes: Indexes  # each row's place in `written` and `values`, or NULL
-    written: pa.Array  # as text, without trailing blanks
-    values: pa.Array  # as they are compared: 007, 7 and 7.0 are alike, and a blank is NULL
     numbers: Indexes  # the whole numbers among them but zero, rising; none unless the form is WHOLE
     rows_below: Indexes  # for each of `numbers`, and after the last, how many rows have a smaller one
     sample: pa.Array  # the values of some rows that are neither empty nor zero
@@ -41,10 +36,6 @@ class KeyColumn:
     @property
     def name(self) -> str:
         return self.column.name
-
-    @property
-    def is_declared_text(self) -> bool:
-        return self.column.type == pa.string() and not (self.column.untyped or self.column.wide)
 
     @cached_property
     def step(self) -> int:
@@ -80,23 +71,22 @@ def keep(table: CellTable, keys: list[Key], path: Path) -> KeyedTable:
     ]
     columns = {}
     for place, cells, form in chosen:
-        written = _written(cells)
-        values = _comparable(cells, written)
-        counts = cells.counts * (is_valid(values) & ~is_true(pc.equal(values, texts(["0"])[0])))
+        joined = JoinColumn.of(cells)
+        values, counts = joined.values, cells.counts * ~joined.is_blank_or_zero()
         numbers, rows_below = _numbers(values, counts * (form is Form.WHOLE))
         codes = to_arrow(cells.codes.astype(np.int32, copy=False))
-        arrays = [codes, written, values, to_arrow(numbers), to_arrow(rows_below)]
+        arrays = [codes, joined.written, values, to_arrow(numbers), to_arrow(rows_below)]
         codes, written, kept, on_disk, below = _mapped(arrays, path.with_suffix(f".{place}"))
         columns[cells.column.name] = KeyColumn(
-            table.schema.name,
-            len(table.columns),
             cells.column,
-            place,
-            form,
-            naming[cells.column.name],
             to_numpy(codes, np.int32),
             written,
             kept,
+            table.schema.name,
+            len(table.columns),
+            place,
+            form,
+            naming[cells.column.name],
             to_numpy(on_disk),
             to_numpy(below),
             _sample(values, counts),
@@ -106,34 +96,9 @@ def keep(table: CellTable, keys: list[Key], path: Path) -> KeyedTable:
     return KeyedTable(table.schema.name, table.rows - table.unreadable, keys, columns)
 
 
-def by_row(of_values: Indexes, codes: Indexes, of_null: int = NULL) -> Indexes:
-    """From a number for each distinct value, one for each row."""
-    return np.append(of_values, of_null)[codes]
-
-
-def places_in(values: pa.Array, among: pa.Array) -> Indexes:
-    """NULL for a value that is not there."""
-    places = pc.index_in(values, among, skip_nulls=True)
-    return np.where(is_valid(places), to_numpy(places, np.int32), NULL)
-
-
-def _written(cells: ColumnCells) -> pa.Array:
-    if pa.types.is_large_binary(cells.values.type):
-        return texts([value.hex().upper() for value in cells.values.to_pylist()]).cast(pa.large_string())
-    return pc.ascii_rtrim(cells.values.cast(pa.large_string()), " ")
-
-
-def _comparable(cells: ColumnCells, written: pa.Array) -> pa.Array:
-    if pa.types.is_integer(cells.values.type):
-        return written
-    values = pc.replace_substring_regex(written, r"^ *\+?(-?)0*(\d+)(\.0*)?$", r"\1\2")
-    empty = texts(["", *(_NULL_WORDS if cells.column.untyped else ())]).cast(values.type)
-    return only(values, ~is_true(pc.is_in(values, empty)))
-
-
 def _numbers(values: pa.Array, counts: Indexes) -> tuple[Indexes, Indexes]:
     places = np.flatnonzero(counts)
-    places = places[is_true(pc.match_substring_regex(take(values, places), r"^-?\d{1,18}$"))]
+    places = places[matching(take(values, places), r"^-?\d{1,18}$")]
     numbers, place_of = np.unique(to_numpy(take(values, places).cast(pa.int64())), return_inverse=True)
     return numbers, np.append(0, np.cumsum(np.bincount(place_of, counts[places]))).astype(np.int64)
 
@@ -142,7 +107,7 @@ def _sample(values: pa.Array, counts: Indexes) -> pa.Array:
     """Evenly through the values in their own order, so the order of the rows does not matter."""
     order = to_numpy(pc.sort_indices(values))
     ends = np.cumsum(counts[order])
-    size = min(SAMPLE_ROWS, total := int(counts.sum()))
+    size = min(_SAMPLE_ROWS, total := int(counts.sum()))
     return take(values, order[ends.searchsorted((np.arange(size) + 0.5) * total / max(size, 1), "right")])
 
 

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from migrate.codec import Indexes, Mask
-from migrate.profiler.relations.forms import Form, blank_values, form_of
+from migrate.profiler.relations.forms import Form, form_of
 from migrate.profiler.relations.names import identifies, measures
 from migrate.profiler.table import NULL, CellTable, ColumnCells
 
@@ -43,7 +43,7 @@ class _Part:
 def find_keys(table: CellTable, declared: Sequence[tuple[str, ...]] = ()) -> list[Key]:
     """Best first. The source's own unique key, and other `declared` ones, are listed however often they repeat."""
     rows = table.rows - table.unreadable
-    search = _Search(table, rows)
+    search = _KeySearch(table, rows)
     stated = dict.fromkeys([*([table.schema.key] if table.schema.unique else []), *declared])
     keys = [search.key(names, declared=True) for names in stated if set(names) <= search.parts.keys()]
     if rows > 1:
@@ -52,7 +52,7 @@ def find_keys(table: CellTable, declared: Sequence[tuple[str, ...]] = ()) -> lis
     return keys[:MOST_KEYS]
 
 
-class _Search:
+class _KeySearch:
     def __init__(self, table: CellTable, rows: int) -> None:
         self.table, self.rows = table, rows
         self.parts = {cells.column.name: _part(cells, place, rows) for place, cells in enumerate(table.columns)}
@@ -61,7 +61,7 @@ class _Search:
         parts = [self.parts[name] for name in names]
         if len(parts) > 1:
             return Key(names, self._repeats(parts, self.table.rows), declared=declared)
-        filled = parts[0].cells.counts[~blank_values(parts[0].cells)]
+        filled = parts[0].cells.counts[parts[0].cells.filled]
         return Key(names, int(filled.sum()) - len(filled), self.rows - int(filled.sum()), declared)
 
     def keys(self) -> Iterator[tuple[float, Key]]:

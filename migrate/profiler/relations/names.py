@@ -22,31 +22,37 @@ _FILLERS = frozenset("OF THE DE DO DA DU DER DES TBL TABLE FILE MASTER DIM NAME"
 _SHORTEST_STEM = 3
 
 
+def split_name(name: str) -> list[str]:
+    """Its words and numbers, in plain capitals. OrderLine2 and order_line_2 give the same, and # is NO."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name.replace("#", " NO "))
+    return re.findall(r"[^\W\d_]+|\d+", fold(spaced))
+
+
 @cache
-def words(name: str) -> tuple[str, ...]:
+def _words(name: str) -> tuple[str, ...]:
     """CustomerID and customers_id both give CUSTOMER and ID."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name.replace("#", " NO"))
-    found = re.findall(r"[^\W\d_]+", fold(spaced))
-    return tuple(re.sub(r"(?<=..)IES$", "Y", word) if word.endswith("IES") else _singular(word) for word in found)
+    return tuple(_singular(word) for word in split_name(name) if not word.isdecimal())
 
 
 def _singular(word: str) -> str:
+    if word.endswith("IES"):
+        return re.sub(r"(?<=..)IES$", "Y", word)
     return re.sub(r"(?<=SS)ES$|(?<=..[^SU])S$", "", word)
 
 
 def _subject(name: str) -> tuple[str, ...]:
     """Nothing for a name such as F0012, whose letter says nothing."""
-    found = tuple(word for word in words(name) if word not in _IDENTIFYING and word not in _FILLERS)
+    found = tuple(word for word in _words(name) if word not in _IDENTIFYING and word not in _FILLERS)
     return found if len("".join(found)) >= _SHORTEST_STEM else ()
 
 
 def identifies(column: Column) -> bool:
-    named = (words(name) for name in (column.name, column.alias, column.text))
+    named = (_words(name) for name in (column.name, column.alias, column.text))
     return any(each and (each[-1] in _IDENTIFYING or each[0] in ("ID", "COD", "CODIGO")) for each in named)
 
 
 def measures(column: Column) -> bool:
-    named = words(f"{column.name} {column.alias} {column.text}")
+    named = _words(f"{column.name} {column.alias} {column.text}")
     return not identifies(column) and not _MEASURING.isdisjoint(named)
 
 

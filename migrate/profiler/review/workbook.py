@@ -11,7 +11,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 from xlsxwriter.worksheet import Worksheet
 
-from migrate.core import replacing, sha256
+from migrate.core import replacing, sha256, write_text_cell
 from migrate.profiler.review.sheet import Line, QuestionSheet
 
 CHOICES_SHEET = "drop-downs"  # hidden, for the lists that Excel cannot hold in a cell's own rule
@@ -48,7 +48,7 @@ def _add_cells(book: xlsxwriter.Workbook, name: str, rows: Sequence[Sequence[str
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):
             if cell:
-                sheet.write_string(row, column, cell, as_text)
+                write_text_cell(sheet, row, column, cell, as_text)
     return sheet
 
 
@@ -74,13 +74,13 @@ def _add_sheet(
     for column, name in enumerate(names):
         longest = max([len(name), *(len(line.get(name, "")) for line in lines)])
         sheet.set_column(column, column, kind.widths.get(name) or min(1.2 * longest + 3, 45), text[0])
-        sheet.write_string(0, column, kind.shown_heading(name, names), heading)
+        write_text_cell(sheet, 0, column, kind.shown_heading(name, names), heading)
         for row, (line, band) in enumerate(zip(lines, bands, strict=False), 1):
             value, style = line.get(name, ""), to_fill if name in kind.answers else text[band]
             if name in kind.numbers and value.replace(".", "", 1).isdecimal():
                 sheet.write_number(row, column, float(value), number[band])
             elif value:
-                sheet.write_string(row, column, value, style)
+                write_text_cell(sheet, row, column, value, style)
             elif name in kind.answers or band:
                 sheet.write_blank(row, column, None, style)
         if name in kind.choices or name in kind.hints:

@@ -7,20 +7,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from migrate.codec import Indexes, is_true, take, to_numpy
+from migrate.codec import Indexes, take, to_numpy
+from migrate.layout import IBM_WINDOW
+from migrate.mapping import name_in_rule
 from migrate.profiler.results import DateGuess, ValueCount
-from migrate.profiler.table import ColumnCells
+from migrate.profiler.table import ColumnCells, matching
 
 FORMS = ("YYYYMMDD", "CYYMMDD", "DDMMYYYY", "MMDDYYYY", "YYMMDD", "DDMMYY", "MMDDYY", "YYYYDDD", "CYYDDD")
 NO_DATE = (0, 999999, 9999999, 99999999, 99991231, 31129999, 12319999, 9991231, 10101)
 _YEARS = 1880, 2100
-_PIVOT = 1940  # the first year of IBM i's window for two-digit years
 _FITS = 0.9
 _FEWEST = 5
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _DateReading:
     form: str
     dates: NDArray[np.datetime64]  # NaT where impossible
     share: float
@@ -50,7 +51,7 @@ def guess_date(cells: ColumnCells) -> DateGuess | None:
     if no_date:
         evidence += f"; {no_date:,} more are zeros or nines"
     if _needs_window(best.form):
-        evidence += f"; the century is not stored, so check that {_PIVOT} is the first year"
+        evidence += f"; the century is not stored, so check that {IBM_WINDOW} is the first year"
     if rivals := [other.form for other in readings[1:] if other.share >= best.share and not _same(other, best)]:
         evidence += f"; {' and '.join(rivals)} would fit as well"
     worst = np.flatnonzero(~possible)
@@ -58,20 +59,12 @@ def guess_date(cells: ColumnCells) -> DateGuess | None:
     impossible = tuple(
         ValueCount(str(number), int(count)) for number, count in zip(numbers[worst], counts[worst], strict=True)
     )
-    return DateGuess(
-        best.form, _rule(best.form, cells), evidence, earliest, latest, int(counts[~possible].sum()), impossible
-    )
-
-
-def _rule(form: str, cells: ColumnCells) -> str:
-    name = cells.column.name
-    if not name.replace("#", "_").replace("$", "_").replace("@", "_").isidentifier():
-        name = '"{}"'.format(name.replace('"', '""'))
-    return rule_for_date(form, name)
+    rule = rule_for_date(best.form, name_in_rule(cells.column.name))
+    return DateGuess(best.form, rule, evidence, earliest, latest, int(counts[~possible].sum()), impossible)
 
 
 def rule_for_date(form: str, value: str) -> str:
-    return f"{form.lower()}({value}, {_PIVOT})" if _needs_window(form) else f"{form.lower()}({value})"
+    return f"{form.lower()}({value}, {IBM_WINDOW})" if _needs_window(form) else f"{form.lower()}({value})"
 
 
 def dates_in(cells: ColumnCells, form: str) -> tuple[NDArray[np.datetime64], Indexes]:
@@ -94,13 +87,13 @@ def _whole_numbers(cells: ColumnCells) -> tuple[Indexes, Indexes]:
     if not (cells.is_text or pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0)):
         return nothing, nothing
     texts = pc.utf8_trim_whitespace(cells.values.cast(pa.large_string()))
-    places = np.flatnonzero(is_true(pc.match_substring_regex(texts, r"^[0-9]{1,8}$")))
+    places = np.flatnonzero(matching(texts, r"^[0-9]{1,8}$"))
     if cells.counts[places].sum() < _FITS * cells.counts[to_numpy(pc.binary_length(texts)) > 0].sum():
         return nothing, nothing
     return places, to_numpy(take(texts, places).cast(pa.int64()))
 
 
-def _read(form: str, numbers: Indexes, counts: Indexes) -> _Reading:
+def _read(form: str, numbers: Indexes, counts: Indexes) -> _DateReading:
     def part(letter: str) -> Indexes:
         digits: Indexes = numbers // 10 ** (len(form) - 1 - form.rfind(letter)) % 10 ** form.count(letter)
         return digits
@@ -109,19 +102,19 @@ def _read(form: str, numbers: Indexes, counts: Indexes) -> _Reading:
     if "C" in form:
         year = 1900 + 100 * part("C") + year
     elif _needs_window(form):
-        year = _PIVOT + (year - _PIVOT) % 100
+        year = IBM_WINDOW + (year - IBM_WINDOW) % 100
     month = part("M") if "M" in form else np.ones_like(year)
     start = ((year - 1970) * 12 + month - 1).astype("M8[M]")
     dates = start.astype("M8[D]") + (part("D") - 1)
     period = "M8[M]" if "M" in form else "M8[Y]"
     possible = (dates.astype(period) == start.astype(period)) & (month >= 1) & (month <= 12)
     possible &= (year >= _YEARS[0]) & (year <= _YEARS[1]) & (numbers < 10 ** len(form))
-    return _Reading(
+    return _DateReading(
         form, np.where(possible, dates, np.datetime64("NaT", "D")), float(np.average(possible, weights=counts))
     )
 
 
-def _spreads(reading: _Reading) -> bool:
+def _spreads(reading: _DateReading) -> bool:
     """Serial numbers such as 100101 to 100130 can pass for dates, but keep to one month or one run of days."""
     dates = reading.dates[~np.isnat(reading.dates)]
     if "M" not in reading.form:
@@ -129,5 +122,5 @@ def _spreads(reading: _Reading) -> bool:
     return len(reading.form) == 8 or len(np.unique(dates.astype("M8[M]").astype(np.int64) % 12)) > 2
 
 
-def _same(one: _Reading, other: _Reading) -> bool:
+def _same(one: _DateReading, other: _DateReading) -> bool:
     return bool(np.array_equal(one.dates, other.dates, equal_nan=True))
