@@ -56,11 +56,10 @@ def scaling(folder):
 
 
 def cleaning(names):
-    column = pa.array(names)
     for name in ("title", "surname", "proper_case", "transliterate"):
         function = REGISTRY[name]
         options = [pa.repeat(1 if option == "surnames" else "", len(names)) for option in function.defaults]
-        seconds, _ = quickest(partial(function.apply, column, *options), 1)
+        seconds, _ = quickest(partial(function.apply, pa.array(names), *options), 1)
         print(f"{name + '()':<26}{len(names) / seconds / 1e6:6.2f} M rows/s")
 
 
