@@ -4,6 +4,7 @@ Arrow's own converters import pandas where it is installed, which costs each pro
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -68,10 +69,12 @@ def texts(values: Sequence[str | None]) -> pa.Array:
 
 def byte_strings(values: Sequence[bytes | None]) -> pa.Array:
     """`pa.array` would import pandas, which takes a sixth of a second."""
-    ends = np.cumsum([0, *(len(value or b"") for value in values)], dtype=np.int32)
-    valid = np.array([value is not None for value in values], np.bool_)
-    buffers = [bitmap(valid), pa.py_buffer(ends), pa.py_buffer(b"".join(filter(None, values)))]
-    return pa.Array.from_buffers(pa.binary(), len(values), buffers)
+    valid = np.array([value is not None for value in values]) if None in values else None
+    filled = [value or b"" for value in values]
+    ends = np.fromiter(accumulate(map(len, filled), initial=0), np.int32, len(values) + 1)
+    return pa.Array.from_buffers(
+        pa.binary(), len(values), [bitmap(valid), *map(pa.py_buffer, (ends, b"".join(filled)))]
+    )
 
 
 def take(values: pa.Array, rows: Indexes) -> pa.Array:

@@ -204,8 +204,8 @@ def _function_call(evaluation: NodeValues, node: nodes.FunctionCall) -> Results:
         if node.sensitive:  # a function's own words may quote the value
             faults = Faults.alike(faults.rows, faults.values, f"makes {function.name}() fail")
     if outcome.events is not None:
-        events = outcome.events.drop_null().to_pylist()
-        evaluation.events.update((function.name, masked(event, node.sensitive)) for event in events)
+        for event in outcome.events.drop_null().value_counts().to_pylist():
+            evaluation.events[function.name, masked(event["values"], node.sensitive)] += event["counts"]
     yield node, values if len(rows) == size else values.take(to_arrow(np.cumsum(asked) - 1, asked)), faults
 
 

@@ -1,7 +1,7 @@
 """Capital and small letters, where Unicode's own pairs are wrong for a language or lead out of a code page."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,10 +20,22 @@ class LetterCase:
     greek: bool
 
     def lower(self, word: str) -> str:
-        return word.translate(str.maketrans({"İ": "i"} | self.small)).lower()
+        return word.translate(self._to_small).lower()
+
+    def without_caseless(self, word: str) -> str:
+        """Less the small letters that stand in words of capitals too."""
+        return word.translate(self._caseless)
 
     def initial(self, letter: str) -> str:
         return self.capitals.get(letter) or letter.title()
+
+    @cached_property
+    def _to_small(self) -> dict[int, str]:
+        return str.maketrans({"İ": "i"} | self.small)
+
+    @cached_property
+    def _caseless(self) -> dict[int, None]:
+        return dict.fromkeys(map(ord, ["ª", "º", *(small for small, big in self.capitals.items() if small == big)]))
 
 
 @cache

@@ -35,15 +35,17 @@ def _with_options(
     groups = np.zeros(len(values), np.int64)
     for option in encoded:
         groups = groups * len(option.dictionary) + to_numpy(option.indices, np.int32)
-    order = np.argsort(groups, kind="stable")
-    outcomes = []
-    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(values) else []:
-        chosen = {name: option[int(rows[0])].as_py() for name, option in zip(choices, options, strict=True)}
-        outcome = _call(partial(function, **constants), choices, take(values, rows), chosen)
-        nothing = pa.nulls(len(rows), pa.string())
+
+    def outcome_of(some: pa.Array, first_row: int) -> Outcome:
+        chosen = {name: option[first_row].as_py() for name, option in zip(choices, options, strict=True)}
+        return _call(partial(function, **constants), choices, some, chosen)
+
+    if not groups.any():
+        return outcome_of(values, 0) if len(values) else Outcome(values)
+    order, outcomes = np.argsort(groups, kind="stable"), []
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        outcome, nothing = outcome_of(take(values, rows), int(rows[0])), pa.nulls(len(rows), pa.string())
         outcomes.append([nothing if part is None else part.cast(pa.string()) for part in vars(outcome).values()])
-    if not outcomes:
-        return Outcome(values)
     back = np.argsort(order, kind="stable")
     return Outcome(*(take(pa.concat_arrays(parts), back) for parts in zip(*outcomes, strict=True)))
 

@@ -1,15 +1,15 @@
-"""Splits and cases personal names. Python sees each distinct word once; the rows stay in arrays."""
+"""Splits and cases personal names. Python sees only the distinct words that are more than plain letters."""
 
 import re
-from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import Indexes, Mask, is_valid, take, texts, to_arrow, to_numpy
+from migrate.codec import Indexes, Mask, is_true, offsets_of, take, texts, to_numpy
 from migrate.functions.cleaning.capitals import LetterCase, letter_case
 from migrate.functions.cleaning.folding import fold
 from migrate.functions.cleaning.name_words import (
@@ -21,6 +21,7 @@ from migrate.functions.cleaning.name_words import (
     bare,
     title_spellings,
 )
+from migrate.functions.cleaning.words import Words, respelt
 
 _SMALL_PARTICLES = (PARTICLES | {"AND", "OF", "UND", "ET"}) - {"BEN", "MAC", "MC", "SAINT", "SAN", "ST"}
 _SMALL_EVEN_FIRST = frozenset({"DA", "DAS", "DE", "DOS", "VAN", "VON"})
@@ -36,55 +37,6 @@ _RUN_OF_LETTERS = re.compile(r"[^\W\d_ºª](?:[^\W\d_ºª]|[\u0300-\u036f])*")
 
 class NamePart(IntEnum):
     TITLE, GIVEN, SURNAME = range(3)
-
-
-class _Words:
-    """The words of a column of texts, one after another."""
-
-    def __init__(self, values: pa.Array) -> None:
-        split = pc.utf8_split_whitespace(pc.replace_substring(values, " ª", "ª"))
-        encoded = pc.dictionary_encode(pc.list_flatten(split))
-        self.distinct: list[str] = encoded.dictionary.to_pylist()
-        self.valid = is_valid(values)
-        self._keep(to_numpy(encoded.indices, np.int32), to_numpy(pc.list_parent_indices(split)))
-
-    def _keep(self, word: Indexes, row: Indexes) -> None:
-        kept = np.array(list(map(bool, self.distinct)), np.bool_)[word]
-        self.word, self.row = word[kept], row[kept]
-        self.sizes = np.bincount(self.row, minlength=len(self.valid))
-        self.place = np.arange(len(self.row)) - (np.cumsum(self.sizes) - self.sizes)[self.row]
-        self.last: Mask = self.place == self.sizes[self.row] - 1
-
-    def divide(self, pieces_of: Callable[[str], list[str]]) -> None:
-        """Make several words of some."""
-        pieces = list(map(pieces_of, self.distinct))
-        sizes = np.array(list(map(len, pieces)), np.int64)
-        if (sizes != 1).any():
-            repeats = sizes[self.word]
-            first = (np.cumsum(sizes) - sizes)[self.word] - (np.cumsum(repeats) - repeats)
-            self.distinct = [piece for word in pieces for piece in word]
-            self._keep(np.repeat(first, repeats) + np.arange(repeats.sum()), np.repeat(self.row, repeats))
-
-    def where(self, test: Callable[[str], bool]) -> Mask:
-        return np.array(list(map(test, self.distinct)), np.bool_)[self.word]
-
-    def first(self, chosen: Mask) -> Indexes:
-        """For each word, the place of the first chosen word of its row; the row's size if there is none."""
-        places = self.sizes.copy()
-        np.minimum.at(places, self.row[chosen], self.place[chosen])
-        return places[self.row]
-
-    def final(self, chosen: Mask) -> Indexes:
-        """Likewise for the last; -1 if there is none."""
-        places = np.full(len(self.sizes), -1)
-        np.maximum.at(places, self.row[chosen], self.place[chosen])
-        return places[self.row]
-
-    def joined(self, chosen: Mask, spellings: list[str], word: Indexes | None = None) -> pa.Array:
-        ends = np.cumsum(np.bincount(self.row[chosen] + 1, minlength=len(self.sizes) + 1), dtype=np.int32)
-        words = take(texts(spellings), (self.word if word is None else word)[chosen])
-        rows = pa.ListArray.from_arrays(to_arrow(ends), words, mask=to_arrow(~self.valid))
-        return pc.binary_join(rows, texts([" "])[0])
 
 
 @cache
@@ -108,49 +60,69 @@ def _without_glued_titles(word: str, titles: dict[str, str]) -> list[str]:
     return [*pieces, word]
 
 
-def _conjunctions(words: _Words, start: Indexes, language: str) -> Mask:
+def _conjunctions(words: Words, start: Indexes, language: str) -> Mask:
     """The E of ANA BRITO E CUNHA, but not that of JOHN E SMITH."""
     earliest = start + (1 if language in ("pt", "es") else 2)
     in_place: Mask = (words.place >= earliest) & (language != "en")
-    letter = words.where(lambda word: word.upper() in CONJUNCTIONS) & ~words.last
-    return letter & (in_place | words.where(str.islower))
+    letter = words.among(words.upper, CONJUNCTIONS) & ~words.last
+    return letter & (in_place | words.where(pc.utf8_is_lower(words.distinct)))
 
 
-def _titles(words: _Words, language: str) -> Mask:
+def _titles(words: Words, language: str) -> Mask:
     """The words that are titles if no name comes before them."""
-    titles = _spellings(language)
-    title = words.where(lambda word: bare(word) in titles)
-    title &= ~(words.last & words.where(lambda word: bare(word) in _ALSO_SURNAMES and "." not in word))
+    title = words.among(words.bare, _spellings(language))
+    has_stop = words.where(pc.match_substring(words.distinct, "."))
+    title &= ~(words.last & words.among(words.bare, _ALSO_SURNAMES) & ~has_stop)
     follows: Mask = np.roll(title, 1) & (words.place > 0) & ~words.last
-    joins: Mask = words.where(lambda word: word.upper() in _AND) & np.roll(title, -1)
-    return title | (follows & (joins | words.where(lambda word: word.upper() in _FACULTIES)))
+    joins: Mask = words.among(words.upper, _AND) & np.roll(title, -1)
+    return title | (follows & (joins | words.among(words.upper, _FACULTIES)))
 
 
-def _suffixes(words: _Words, start: Indexes, comma: Indexes, surnames: int) -> Mask:
+def _ends_in_comma(words: Words) -> Mask:
+    return words.where(pc.ends_with(words.distinct, ","))
+
+
+def _before_commas(words: pa.Array) -> pa.Array:
+    return respelt(words, is_true(pc.match_substring(words, ",")), lambda word: word.partition(",")[0], words)
+
+
+def _lengths(words: Words, spellings: pa.Array) -> Indexes:
+    return to_numpy(pc.utf8_length(spellings), np.int32)[words.word]
+
+
+def _suffixes(words: Words, start: Indexes, comma: Indexes, surnames: int) -> Mask:
     """JR and DDS anywhere. DO and MA only after a comma that follows a given name as well as the surnames."""
     place = words.place
-    suffix = words.where(lambda word: bare(word).partition(",")[0] in SUFFIXES)
+    suffix = words.among(_before_commas(words.bare), SUFFIXES)
     if not (place > comma).any():
         return suffix
-    named = (place >= start) & (place <= comma) & ~suffix & ~words.where(lambda word: fold(word) in PARTICLES)
+    named = (place >= start) & (place <= comma) & ~suffix & ~words.among(words.folded, PARTICLES)
     whole_name = np.bincount(words.row, named, len(words.sizes))[words.row] > surnames
-    after_a_comma = (place > comma) & np.roll(suffix | words.where(lambda word: word.endswith(",")), 1)
-    doubtful = after_a_comma & words.where(lambda word: bare(word).strip("()") in SUFFIXES_AFTER_A_COMMA)
+    after_a_comma = (place > comma) & np.roll(suffix | _ends_in_comma(words), 1)
+    doubtful = after_a_comma & words.among(pc.ascii_trim(words.bare, "()"), SUFFIXES_AFTER_A_COMMA)
     second_comma = (place > comma + 1) & (place > words.first((place > comma) & ~suffix))  # SMITH, JOHN, DO
     # No list has every degree, so whatever follows one after a comma is another: JOHN SMITH, MD, FACOG.
-    degree = (place > comma) & suffix & words.where(lambda word: bare(word) not in GENERATIONS)
+    degree = (place > comma) & suffix & ~words.among(words.bare, GENERATIONS)
     return suffix | (doubtful & (whole_name | second_comma)) | (whole_name & (place > words.first(degree)))
 
 
-def _parts(values: pa.Array, language: str, surnames: int) -> tuple[_Words, Indexes]:
+@dataclass(frozen=True)
+class _Column:
+    """An array as the key of a cache: it equals only itself."""
+
+    identity: int
+    values: pa.Array = field(compare=False)
+
+
+@lru_cache(2)  # a mapping asks for the title, the given names and the surname of one column in turn
+def _parts(column: _Column, language: str, surnames: int) -> tuple[Words, Indexes]:
     """Gives every word exactly one part, so none is lost."""
-    words = _Words(values)
-    words.divide(lambda word: _without_glued_titles(word, _spellings(language)))
+    words = Words(column.values, partial(_without_glued_titles, titles=_spellings(language)))
     place, title = words.place, _titles(words, language)
     start = words.first(~title)
 
     # SILVA, ANA puts the surname first; JOHN KING, JR. does not.
-    comma = words.first(words.where(lambda word: word.endswith(",")) & ~words.last & (place >= start))
+    comma = words.first(_ends_in_comma(words) & ~words.last & (place >= start))
     suffix = _suffixes(words, start, comma, surnames)
     inverted = words.final(~suffix) > comma
     after_comma = inverted & (place > comma)
@@ -162,12 +134,12 @@ def _parts(values: pa.Array, language: str, surnames: int) -> tuple[_Words, Inde
     return words, np.select([titled, in_surname], [NamePart.TITLE, NamePart.SURNAME], NamePart.GIVEN)
 
 
-def _surnames_begin(words: _Words, start: Indexes, end: Indexes, conjunction: Mask, surnames: int) -> Indexes:
+def _surnames_begin(words: Words, start: Indexes, end: Indexes, conjunction: Mask, surnames: int) -> Indexes:
     """Walks back from the last surname at `end`, over particles and conjunctions, and leaves the first given name."""
     place = words.place
-    particle = words.where(lambda word: fold(word) in PARTICLES or word.upper() == "ST.")
-    particle &= ~((place == start) & words.where(lambda word: fold(word) in _GIVEN_TOO))  # BEN SMITH, but DE SOUSA
-    initial = words.where(lambda word: len(bare(word)) == 1)
+    particle = words.among(words.folded, PARTICLES) | words.among(words.upper, ["ST."])
+    particle &= ~((place == start) & words.among(words.folded, _GIVEN_TOO))  # BEN SMITH, but DE SOUSA
+    initial = _lengths(words, words.bare) == 1
     proper = (place >= start) & ~particle & ~conjunction
     begins = end
     for surname in range(surnames):
@@ -187,36 +159,50 @@ def _surnames_begin(words: _Words, start: Indexes, end: Indexes, conjunction: Ma
 def name_part(
     values: pa.Array, part: NamePart, language: str = "", surnames: int = 1, *, standard: bool = False
 ) -> pa.Array:
-    words, parts = _parts(values, language, surnames)
-    titles = _spellings(language)
-    spellings = [titles.get(bare(word), word) for word in words.distinct] if standard else words.distinct
-    return pc.utf8_rtrim(words.joined(parts == part, spellings), ",")
+    words, parts = _parts(_Column(id(values), values), language, surnames)
+    spellings = _in_standard_spelling(words, _spellings(language)) if standard else words.distinct
+    return pc.ascii_rtrim(words.joined(spellings, parts == part), ",")
+
+
+def _in_standard_spelling(words: Words, titles: dict[str, str]) -> pa.Array:
+    standard = texts(list(titles.values())).take(pc.index_in(words.bare, texts(list(titles))))
+    return pc.coalesce(standard, words.distinct)
 
 
 def standard_titles(values: pa.Array, language: str = "") -> pa.Array:
     """For a column of titles alone, where DON or M. can be nothing else."""
     titles = {"M": "M", "DON": "DON"} | _spellings(language)
-    words = _Words(values)
-    words.divide(lambda word: _without_glued_titles(word, titles))
-    return words.joined(np.ones(len(words.word), np.bool_), [titles.get(bare(word), word) for word in words.distinct])
+    words = Words(values, partial(_without_glued_titles, titles=titles))
+    return words.joined(_in_standard_spelling(words, titles))
 
 
 def proper_case(values: pa.Array, language: str = "", encoding: str = "") -> pa.Array:
-    words, case = _Words(values), letter_case(encoding, language)
+    words, case = Words(values), letter_case(encoding, language)
     # A particle is small before another word: Ana de Sá and dos Santos, but Al Green, Los Angeles and Thanh Do.
-    particle = words.where(lambda word: fold(word) in _SMALL_PARTICLES) & (words.place > 0)
-    small = (particle | words.where(lambda word: fold(word) in _SMALL_EVEN_FIRST)) & ~words.last
-    small |= words.where(lambda word: len(word) > 2 and fold(word)[:2] == "D'") & (words.place > 0)
+    particle = words.among(words.folded, _SMALL_PARTICLES) & (words.place > 0)
+    small = (particle | words.among(words.folded, _SMALL_EVEN_FIRST)) & ~words.last
+    small |= words.where(pc.starts_with(words.folded, "D'")) & (_lengths(words, words.distinct) > 2) & (words.place > 0)
     start = words.first(~_titles(words, language))
     small |= _conjunctions(words, start, language)
-    comma = words.first(words.where(lambda word: word.endswith(",")))
+    comma = words.first(_ends_in_comma(words))
     degree = _suffixes(words, start, comma, 1) & (words.place > np.minimum(comma, 1))
-    if degree.any():
-        degree &= words.where(lambda word: bare(word).strip("()") not in _CASED_AS_WORDS)
-    styles = (_capitalised, _as_particle, _as_degree) if degree.any() else (_capitalised, _as_particle)
-    spellings = [spell(word, case) for spell in styles for word in words.distinct]
-    style = np.select([degree, small], [2, 1], 0)
-    return words.joined(np.ones(len(words.word), np.bool_), spellings, words.word + style * len(words.distinct))
+    degree &= ~words.among(pc.ascii_trim(words.bare, "()"), _CASED_AS_WORDS)
+    spellings, word = [_all_capitalised(words, case)], words.word.copy()
+    for chosen, spell in (small, _as_particle), (degree, _as_degree):
+        used, places = np.unique(words.word[chosen], return_inverse=True)
+        word[chosen] = sum(map(len, spellings)) + places
+        spellings.append(texts([spell(each, case) for each in take(words.distinct, used).to_pylist()]))
+    return words.joined(pa.concat_arrays(spellings), word=word)
+
+
+def _all_capitalised(words: Words, case: LetterCase) -> pa.Array:
+    """Arrow does what `_capitalised` would to the words of English letters that hold no exception."""
+    distinct = words.distinct
+    one_case = pc.or_(pc.ascii_is_upper(distinct), pc.ascii_is_lower(distinct))
+    plain = is_true(pc.ascii_is_alpha(distinct)) & ~is_true(pc.starts_with(words.upper, "MC")) & (not case.turkish)
+    plain &= np.diff(offsets_of(pc.ascii_trim(words.upper, "IVX"))) > 0
+    capitalised = pc.if_else(one_case, pc.ascii_capitalize(distinct), distinct)
+    return respelt(distinct, ~plain, partial(_capitalised, case=case), capitalised)
 
 
 def _as_degree(word: str, case: LetterCase) -> str:
@@ -228,7 +214,7 @@ def _as_particle(word: str, case: LetterCase) -> str:
 
 
 def _capitalised(word: str, case: LetterCase) -> str:
-    plain = "".join(letter for letter in word if letter not in "ªº" and case.capitals.get(letter) != letter)
+    plain = case.without_caseless(word)
     if any(map(str.isdecimal, word)) or not (plain.isupper() or plain.islower()):
         return word  # 12B is a code, and someone typed MacLeod with care
     if _ROMAN.fullmatch(word.upper().strip(".,")):

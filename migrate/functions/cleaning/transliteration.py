@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from migrate.codec import is_true, take, texts, to_arrow, to_numpy
+from migrate.codec import is_true, texts, to_arrow
+from migrate.functions.cleaning.words import respelt
 from migrate.functions.declarations import Outcome
 
 _UMLAUTS = {"Ä": "AE", "Ö": "OE", "Ü": "UE"}
@@ -21,18 +22,13 @@ _HALF_WIDTH_KANA = re.compile("[\uff61-\uff9f]")
 
 def transliterate(values: pa.Array, language: str = "", keep: str = "") -> Outcome:
     """Python sees each distinct word outside ASCII once."""
-    split = pc.split_pattern(values, " ")
+    split = pc.split_pattern(values.cast(pa.string()), " ")
     words = pc.dictionary_encode(pc.list_flatten(split))
-    foreign = np.flatnonzero(~is_true(pc.string_is_ascii(words.dictionary)))
-    if not len(foreign):
+    foreign = ~is_true(pc.string_is_ascii(words.dictionary))
+    if not foreign.any():
         return Outcome(values)
-    spelt = [_word(word, language, keep) for word in take(words.dictionary, foreign).to_pylist()]
-    places = np.arange(len(words.dictionary))
-    places[foreign] = len(places) + np.arange(len(foreign))
-    spellings = pa.concat_arrays([words.dictionary.cast(pa.string()), texts(spelt)])
-    rows = pa.ListArray.from_arrays(
-        split.offsets, take(spellings, places[to_numpy(words.indices, np.int32)]), mask=pc.is_null(values)
-    )
+    spellings = respelt(words.dictionary, foreign, partial(_word, language=language, keep=keep), words.dictionary)
+    rows = pa.ListArray.from_arrays(split.offsets, spellings.take(words.indices), mask=pc.is_null(values))
     result = pc.binary_join(rows, texts([" "])[0])  # NULL where a word has no spelling
     failed = is_true(pc.is_null(result)) & ~is_true(pc.is_null(values))
     changed = is_true(pc.not_equal(result.cast(values.type), values))
