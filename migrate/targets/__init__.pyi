@@ -1,12 +1,12 @@
 from .database import PASSWORD_VARIABLE as PASSWORD_VARIABLE
+from .delivery import Delivery as Delivery
+from .delivery import FinishedLoad as FinishedLoad
 from .delta_base import DeltaBase as DeltaBase
 from .delta_base import EarlierRecords as EarlierRecords
 from .delta_base import Standing as Standing
 from .interface import FileTarget as FileTarget
 from .interface import ServiceTarget as ServiceTarget
 from .kinds import TARGET_KINDS as TARGET_KINDS
-from .kinds import Delivery as Delivery
-from .kinds import FinishedLoad as FinishedLoad
 from .kinds import TargetKind as TargetKind
 from .kinds import target_file as target_file
 from .kinds import target_kind as target_kind

@@ -1,7 +1,7 @@
 """Tables in a new SQLite or DuckDB file."""
 
 import sqlite3
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,15 +11,13 @@ from sqlglot import exp
 
 from migrate.core import MigrateError
 from migrate.layout import Layout, arrow_schema
-from migrate.targets.text_rows import as_exported
+from migrate.targets.text_rows import Batches, as_exported, python_rows
 
 MOST_SQLITE_COLUMNS = 2000
 
 # SQLite's only other kind of number is a float, so decimals are text, as dates are.
 _SQLITE_TYPES = {pa.int64(): "INTEGER", pa.bool_(): "INTEGER", pa.float64(): "REAL", pa.binary(): "BLOB"}
-_ROWS_AT_ONCE = 4096
-
-Batches = Iterable[tuple[str, pa.RecordBatch]]
+_READ_ROWS = 65_536
 
 
 def check_sqlite_table(layout: Layout) -> None:
@@ -38,15 +36,10 @@ def write_sqlite(path: Path, layouts: Sequence[Layout], batches: Batches) -> Non
                 database.execute(f"CREATE TABLE {_quoted(layout.name)} ({', '.join(columns)})")
             for name, batch in batches:
                 insert = f"INSERT INTO {_quoted(name)} VALUES ({', '.join('?' * batch.num_columns)})"
-                for first in range(0, len(batch), _ROWS_AT_ONCE):
-                    cells = map(_sqlite_cells, batch.slice(first, _ROWS_AT_ONCE).columns)
-                    database.executemany(insert, zip(*cells, strict=True))
+                cells = [each if each.type in _SQLITE_TYPES else as_exported(each) for each in batch.columns]
+                database.executemany(insert, python_rows(pa.RecordBatch.from_arrays(cells, batch.schema.names)))
     except sqlite3.Error as error:
         raise _not_written("SQLite", error) from None
-
-
-def _sqlite_cells(values: pa.Array) -> list[object]:
-    return list((values if values.type in _SQLITE_TYPES else as_exported(values)).to_pylist())
 
 
 def sqlite_rows(path: Path, name: str) -> Generator[Sequence[object], None, None]:
@@ -82,7 +75,7 @@ def duckdb_batches(path: Path, name: str) -> Generator[pa.RecordBatch, None, Non
     """The first is empty, and gives the columns. A damaged file has none."""
     try:
         with _attached(path, "(READ_ONLY)") as database:
-            reader = database.sql(f"FROM delivered.main.{_quoted(name)}").to_arrow_reader(16 * _ROWS_AT_ONCE)
+            reader = database.sql(f"FROM delivered.main.{_quoted(name)}").to_arrow_reader(_READ_ROWS)
             yield pa.RecordBatch.from_pylist([], reader.schema)
             yield from reader
     except (duckdb.Error, OSError):

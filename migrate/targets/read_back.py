@@ -10,9 +10,7 @@ from itertools import chain
 import pyarrow as pa
 
 from migrate.layout import Column
-from migrate.targets.text_rows import csv_header, csv_lines
-
-_ROWS_AT_ONCE = 4096
+from migrate.targets.text_rows import csv_header, csv_lines, python_rows
 
 
 class ReadBack(ABC):
@@ -88,12 +86,11 @@ class CellReadBack(ReadBack):
         self._differs = next(rows, None) != [column.name for column in columns]
 
     def expect(self, batch: pa.RecordBatch) -> None:
-        for first in range(0, len(batch), _ROWS_AT_ONCE):
-            for row in zip(*(values.to_pylist() for values in batch.slice(first, _ROWS_AT_ONCE).columns), strict=True):
-                if self._differs:
-                    return
-                cells, self._row = next(self._rows, None), self._row + 1
-                self._differs = cells is None or not all(map(self._holds, cells, row))
+        for row in python_rows(batch):
+            if self._differs:
+                return
+            cells, self._row = next(self._rows, None), self._row + 1
+            self._differs = cells is None or not all(map(self._holds, cells, row))
 
     def _holds(self, cell: object, value: object) -> bool:
         if value is None or value == b"":

@@ -1,7 +1,8 @@
 """Batches as the lines of a CSV or JSON Lines file, built a column at a time."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,16 @@ from migrate.layout import Column
 
 _JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$"
 
+_ROWS_AT_ONCE = 4096
+
+Batches = Iterable[tuple[str, pa.RecordBatch]]  # each with the name of its record
 Cell = tuple[pa.Array, bool]  # a column's text, and whether it stands in quotes
+
+
+def python_rows(batch: pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
+    """Few are converted at a time, since Python's values take far more memory."""
+    for first in range(0, len(batch), _ROWS_AT_ONCE):
+        yield from zip(*(values.to_pylist() for values in batch.slice(first, _ROWS_AT_ONCE).columns), strict=True)
 
 
 def csv_header(columns: Sequence[Column], *, quoted: bool = False, separator: str = ",") -> bytes:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +17,7 @@ from xlsxwriter.exceptions import FileCreateError
 from migrate.core import MigrateError, write_text_cell
 from migrate.layout import Column, Layout
 from migrate.targets.refusals import Refusal, Refused
+from migrate.targets.text_rows import Batches, python_rows
 
 MOST_ROWS = 1_048_575  # below the header
 MOST_COLUMNS = 16_384
@@ -26,7 +27,6 @@ MOST_DIGITS = 15
 _FIRST_DAY = date(1900, 3, 1)  # Excel takes 1900 for a leap year, and has no earlier dates
 _SHEET_NAME = re.compile(r"(?!')[^\[\]:*?/\\]{1,31}(?<!')")
 _CREATED = datetime(2000, 1, 1)  # the same rows give the same bytes
-_ROWS_AT_ONCE = 4096
 
 log = logging.getLogger("migrate")
 
@@ -41,7 +41,7 @@ def check_sheet(layout: Layout) -> None:
         raise MigrateError(f"{layout.name} has more fields than a sheet's {MOST_COLUMNS:,} columns. Deliver it as CSV.")
 
 
-def write_workbook(path: Path, layouts: Sequence[Layout], batches: Iterable[tuple[str, pa.RecordBatch]]) -> None:
+def write_workbook(path: Path, layouts: Sequence[Layout], batches: Batches) -> None:
     with TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as scratch:
         try:
             with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book:
@@ -73,14 +73,13 @@ class _Sheet:
             write_text_cell(self._sheet, 0, place, column.name, heading)
 
     def add(self, batch: pa.RecordBatch) -> None:
-        for first in range(0, len(batch), _ROWS_AT_ONCE):
-            for row in zip(*(values.to_pylist() for values in batch.slice(first, _ROWS_AT_ONCE).columns), strict=True):
-                self._rows += 1
-                filled = [(place, value) for place, value in enumerate(row) if value not in (None, "", b"")]
-                if not filled:
-                    self._refuse("has no value in any field, and a sheet does not keep an empty row")
-                for place, value in filled:
-                    self._write(place, value)
+        for row in python_rows(batch):
+            self._rows += 1
+            filled = [(place, value) for place, value in enumerate(row) if value not in (None, "", b"")]
+            if not filled:
+                self._refuse("has no value in any field, and a sheet does not keep an empty row")
+            for place, value in filled:
+                self._write(place, value)
 
     def _write(self, place: int, value: Any) -> None:
         sheet, name = self._sheet, self._columns[place].name

@@ -1,5 +1,3 @@
-from .kind import Delivery as Delivery
-from .kind import FinishedLoad as FinishedLoad
 from .kind import TargetKind as TargetKind
 from .registry import TARGET_KINDS as TARGET_KINDS
 from .registry import target_file as target_file

@@ -1,47 +1,17 @@
 """All that the engine and verify need to know of a kind of target."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from migrate.layout import Layout, Protocol
-from migrate.targets.loaded import Loaded
+from migrate.layout import Layout
+from migrate.targets.delivery import Delivery, FinishedLoad, Loaded
 from migrate.targets.options import TargetOptions
 
 if TYPE_CHECKING:
-    from migrate.codec import Indexes
-    from migrate.targets.delta_base import DeltaBase
     from migrate.targets.read_back import ReadBack
 
 FILE_OPTIONS = frozenset({"protocol", "file", "format", "split"})
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """One target of a mapping."""
-
-    options: TargetOptions
-    protocol: Protocol
-    records: list[str]  # those that the mapping writes, and that have columns
-    folder: Path  # the mapping's
-    numbered: frozenset[tuple[str, str]] = frozenset()  # the records and fields whose numbers start again in a delta
-    group_records: frozenset[str] = frozenset()  # the headers and trailers of groups
-
-    @property
-    def layouts(self) -> list[Layout]:
-        return [layout for layout in self.protocol.records if layout.name in self.records]
-
-
-@dataclass(frozen=True)
-class FinishedLoad:
-    """The engine writes a fixed-width file for every target. Tables are made from it."""
-
-    path: Path
-    types_path: Path  # lists the record type of each line
-    entities_of: Callable[[str], "Indexes"]  # each row of a record. Those of headers and trailers are negative
-    is_hopeless: Callable[[int], bool]  # whether so many refused entities end the search for more
-    base: "DeltaBase | None" = None  # of a delta
 
 
 class TargetKind:

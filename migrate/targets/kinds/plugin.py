@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from migrate.core import Plugin
 from migrate.layout import arrow_schema
+from migrate.targets.delivery import Delivery, FinishedLoad, Loaded
 from migrate.targets.interface import FileTarget, ServiceTarget
-from migrate.targets.kinds.kind import Delivery, FinishedLoad, TargetKind
-from migrate.targets.loaded import Loaded
+from migrate.targets.kinds.kind import TargetKind
 
 GROUP = "migrate.targets"
 

@@ -5,11 +5,11 @@ from pathlib import PurePosixPath
 
 from migrate.core import MigrateError, expand, fill
 from migrate.targets.kinds.database import DatabaseTables
+from migrate.targets.kinds.file_per_record import CsvTarget, ParquetTarget
 from migrate.targets.kinds.fixed import FixedTarget
 from migrate.targets.kinds.kind import TargetKind
 from migrate.targets.kinds.plugin import PluginFile, PluginService
 from migrate.targets.kinds.shared_files import DuckDbTarget, SqliteTarget, WorkbookTarget
-from migrate.targets.kinds.table_files import CsvTarget, ParquetTarget
 from migrate.targets.options import TargetOptions
 
 TARGET_KINDS: dict[str, TargetKind] = {

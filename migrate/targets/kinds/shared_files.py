@@ -1,21 +1,19 @@
 """Files that hold a table for each record: an Excel workbook, and SQLite and DuckDB databases."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
 from migrate.core import MigrateError
 from migrate.layout import Layout
-from migrate.targets.kinds.kind import Delivery, FinishedLoad, TargetKind
+from migrate.targets.delivery import Delivery, FinishedLoad
+from migrate.targets.kinds.kind import TargetKind
 from migrate.targets.options import TargetOptions
 from migrate.targets.refusals import Refusal, Refused
 
 if TYPE_CHECKING:
     from migrate.targets.read_back import ReadBack
-
-Batches = Iterable[tuple[str, pa.RecordBatch]]
+    from migrate.targets.text_rows import Batches
 
 
 class _SharedFile(TargetKind):
@@ -40,7 +38,7 @@ class _SharedFile(TargetKind):
     def check_rows(self, rows: Mapping[str, int]) -> None:
         """By record, before any is written."""
 
-    def write_file(self, path: Path, layouts: Sequence[Layout], batches: Batches) -> None:
+    def write_file(self, path: Path, layouts: Sequence[Layout], batches: "Batches") -> None:
         raise NotImplementedError
 
 
@@ -63,7 +61,7 @@ class WorkbookTarget(_SharedFile):
                     f" `split: {{records: {MOST_ROWS}}}`, or deliver CSV."
                 )
 
-    def write_file(self, path: Path, layouts: Sequence[Layout], batches: Batches) -> None:
+    def write_file(self, path: Path, layouts: Sequence[Layout], batches: "Batches") -> None:
         from migrate.targets.workbook import write_workbook
 
         write_workbook(path, layouts, batches)
@@ -87,7 +85,7 @@ class SqliteTarget(_SharedFile):
         for layout in delivery.layouts:
             check_sqlite_table(layout)
 
-    def write_file(self, path: Path, layouts: Sequence[Layout], batches: Batches) -> None:
+    def write_file(self, path: Path, layouts: Sequence[Layout], batches: "Batches") -> None:
         from migrate.targets.database_files import write_sqlite
 
         write_sqlite(path, layouts, batches)
@@ -102,7 +100,7 @@ class SqliteTarget(_SharedFile):
 class DuckDbTarget(_SharedFile):
     name, called, suffixes = "duckdb", "a DuckDB file", (".duckdb",)
 
-    def write_file(self, path: Path, layouts: Sequence[Layout], batches: Batches) -> None:
+    def write_file(self, path: Path, layouts: Sequence[Layout], batches: "Batches") -> None:
         from migrate.targets.database_files import write_duckdb
 
         write_duckdb(path, layouts, batches)

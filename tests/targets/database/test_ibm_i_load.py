@@ -2,7 +2,6 @@
 
 from datetime import date, datetime, time
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +9,11 @@ import pytest
 
 from migrate import MigrateError
 from migrate.core.located_yaml import parse_yaml
-from migrate.core.spec import validate
 from migrate.database import pool as server_module
 from migrate.layout.yaml_reader import read_protocol
-from migrate.targets.database import DatabaseTarget, check_tables, load_tables
+from migrate.targets.database.load import check_tables
 from migrate.targets.refusals import Refused
+from tests.support.loading import delivery_to, load_batches
 
 
 def protocol_of(field_type="char(20)", encoding="utf-8"):
@@ -23,7 +22,7 @@ def protocol_of(field_type="char(20)", encoding="utf-8"):
 
 
 def target_of(host, table="SALES.T", **options):
-    return validate(DatabaseTarget, {"connection": host.url, "tables": {"R": table}, **host.options, **options})
+    return {"connection": host.url, "tables": {"R": table}, **host.options, **options}
 
 
 @pytest.fixture
@@ -31,8 +30,8 @@ def load(host, tmp_path):
     def load(values, field_type="char(20)", encoding="utf-8", **options):
         protocol = protocol_of(field_type, encoding)
         batch = pa.record_batch({"V": pa.array(values, protocol.records[0].schema.columns[0].type)})
-        return load_tables(
-            target_of(host, **options), protocol, Path(), [("R", batch)], tmp_path, lambda _: np.arange(len(values))
+        return load_batches(
+            target_of(host, **options), protocol, [("R", batch)], tmp_path, lambda _: np.arange(len(values))
         )
 
     return load
@@ -110,7 +109,7 @@ def test_null_text_is_refused_where_the_column_has_no_nulls(host, load):
 def test_a_missing_journal_is_found_before_any_row(host):
     host.create("T", {"V": "CHAR(2)"}, journaled=False)
     with pytest.raises(MigrateError, match=r"SALES\.T cannot be loaded.*STRJRNPF"):
-        check_tables(target_of(host), protocol_of(), Path())
+        check_tables(delivery_to(target_of(host), protocol_of()))
 
 
 @pytest.mark.parametrize("existing", ["refuse", "keep", "replace"])

@@ -3,7 +3,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +10,10 @@ import pytest
 
 from migrate import MigrateError
 from migrate.core.located_yaml import parse_yaml
-from migrate.core.spec import validate
 from migrate.layout.yaml_reader import read_protocol
-from migrate.targets.database import DatabaseTarget, check_tables, load_tables
+from migrate.targets.database.load import check_tables
 from tests.support.extracting import read
+from tests.support.loading import delivery_to, load_batches
 
 PROTOCOL = """
 encoding: utf-8
@@ -48,7 +47,7 @@ class Target:
 
     def spec(self, **options):
         tables = {"TOP": self.top, "kid": self.kid, "END": "none"}
-        return validate(DatabaseTarget, {"connection": self.url, "tables": tables, **self.server.options, **options})
+        return {"connection": self.url, "tables": tables, **self.server.options, **options}
 
     def load(self, tops, kids, **options):
         protocol = protocol_of(PROTOCOL)
@@ -65,7 +64,7 @@ class Target:
             ("TOP", pa.record_batch({"ID": tops, "AMOUNT": pa.array([BIG] * len(tops), pa.decimal128(23, 2))})),
             ("END", pa.record_batch({"ROWS": [1]})),
         ]
-        return load_tables(self.spec(**options), protocol, Path(), batches, self.server.folder, row_by_row)
+        return load_batches(self.spec(**options), protocol, batches, self.server.folder, row_by_row)
 
     def held(self):
         tops = [int(row[0]) for row in self.server.select(f"SELECT ID FROM {self.top} ORDER BY 1")]
@@ -141,7 +140,7 @@ def test_a_failed_load_leaves_the_tables_as_they_were(target):
 def test_every_missing_table_and_column_is_named_at_once(target):
     spec = target.spec(tables={"TOP": target.kid, "KID": f"{target.kid}X", "TOPP": "X"})
     with pytest.raises(MigrateError) as raised:
-        check_tables(spec, protocol_of(PROTOCOL), Path())
+        check_tables(delivery_to(spec, protocol_of(PROTOCOL)))
     for mistake in ("no column ID", "no column AMOUNT", f"no table {target.kid}X", "no record TOPP", "END: none"):
         assert mistake in str(raised.value)
 
@@ -151,7 +150,7 @@ def load_one(target, sql_type, field_type, values):
     target.server.execute(f"CREATE TABLE {table} (V {sql_type})")
     protocol = protocol_of(f"encoding: utf-8\nrecords:\n  R:\n    V: {field_type}\n")
     batch = pa.record_batch({"V": pa.array([*values, None], protocol.records[0].schema.columns[0].type)})
-    load_tables(target.spec(tables={"R": table}), protocol, Path(), [("R", batch)], target.server.folder, row_by_row)
+    load_batches(target.spec(tables={"R": table}), protocol, [("R", batch)], target.server.folder, row_by_row)
     return [value for (value,) in read(target.url, table=table, **target.server.options)[0]][:-1]
 
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from migrate.codec import Indexes, to_arrow
 from migrate.database import Connection, DriverError, Violation, violation_of
-from migrate.targets.database_rows import INSERT_ROWS, SpooledBatch, SpooledTable
+from migrate.targets.database.spool import INSERT_ROWS, SpooledBatch, SpooledTable
 from migrate.targets.refusals import Refusal, Refused
 
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ class _StartAgain(Exception):
     """The transaction is to be undone, and repeated with what is known now."""
 
 
-class _Hopeless(Exception):
+class TooManyRefused(Exception):
     """So many are refused that the run fails whatever else is found."""
 
 
@@ -75,7 +75,7 @@ class RowSender:
                 self._send_table(connection, number, only)
             self._withdraw_doubtful()
             self._check_deferred(connection)
-        except _Hopeless:
+        except TooManyRefused:
             log.warning("The target has refused more entities than max_rejects allows, so the others were not tried.")
         found = [each for each in self._found.values() if self._heeds_foreign_keys or not each.violation.lacks_parent]
         if refusals := [*(refusal for _, refusal in self._misfits), *(each.refusal for each in found)]:
@@ -137,13 +137,11 @@ class RowSender:
             elif end - done > 1:
                 suspect, step = end, (end - done) // 2
             else:
-                reason = f"is refused by {table.destination.table}: {violation.description}"
-                field = table.field_of(batch.record, violation.column)
-                refusal = Refusal(batch.record, batch.first_row + int(rows[edges[done]]), reason, field)
+                refusal = table.refusal(batch.record, batch.first_row + int(rows[edges[done]]), violation)
                 self._found[int(entities[edges[done]])] = _Finding(number, violation, refusal)
                 done, step, suspect = end, 1, 0
                 if self._is_hopeless(len(self._found)):
-                    raise _Hopeless
+                    raise TooManyRefused
 
     def _withdraw_doubtful(self) -> None:
         """A key may have been taken by an entity that a later table then refused. Such a duplicate is tried again."""
@@ -164,8 +162,8 @@ class RowSender:
 def violation_by(statement: Callable[[], None]) -> Violation | None:
     try:
         statement()
-    except DriverError as fault:
-        if violation := violation_of(fault):
+    except DriverError as error:
+        if violation := violation_of(error):
             return violation
         raise
     return None

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from migrate.layout import Layout
-from migrate.targets.kinds.kind import FILE_OPTIONS, Delivery, FinishedLoad, TargetKind
+from migrate.targets.delivery import Delivery, FinishedLoad
+from migrate.targets.kinds.kind import FILE_OPTIONS, TargetKind
 from migrate.targets.options import CsvOptions, TargetOptions
 
 if TYPE_CHECKING:

@@ -5,20 +5,16 @@ Nothing is kept on the side to remember a load. The tables' own rows say whether
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Literal
 
 import numpy as np
-import pyarrow as pa
-from pydantic import Field
 
-from migrate.codec import Indexes
-from migrate.core import Located, MigrateError, Mistakes, Spec, expand, nearest
+from migrate.core import MigrateError, Mistakes, Place, expand, nearest
 from migrate.database import (
     Access,
     CatalogTable,
@@ -30,15 +26,17 @@ from migrate.database import (
     find_table,
     foreign_keys_to,
 )
-from migrate.layout import Layout, Protocol
-from migrate.targets.database_merge import Merge, check_mergeable
-from migrate.targets.database_refusals import RowSender
-from migrate.targets.database_rows import Destination, RowHashes, SpooledTable, destination_of, lock_tables
-from migrate.targets.delta_base import DeltaBase
-from migrate.targets.loaded import Loaded
+from migrate.layout import Layout
+from migrate.targets.database.destination import Destination, destination_of, lock_tables
+from migrate.targets.database.hashes import RowHashes
+from migrate.targets.database.merge import Merge, check_mergeable
+from migrate.targets.database.sender import RowSender
+from migrate.targets.database.spool import SpooledTable
+from migrate.targets.delivery import Delivery, FinishedLoad, Loaded
 from migrate.targets.refusals import Refused
+from migrate.targets.text_rows import Batches
 
-NOT_LOADED = "none"
+_NOT_LOADED = "none"
 PASSWORD_VARIABLE = "MIGRATE_TARGET_PASSWORD"  # not the source's, which must not be sent to another server
 
 log = logging.getLogger("migrate")
@@ -53,77 +51,54 @@ _NOT_EMPTY = {
 }
 
 
-class DatabaseTarget(Spec):
-    connection: Located
-    user: Located | None = None
-    password: Located | None = None
-    jar: Located | None = None
-    driver: Located | None = None
-    retries: Annotated[int, Field(ge=0)] | None = None
-    # By record, parents first. A record that is not listed goes to the table of its own name.
-    tables: dict[Located, Located] = Field(default_factory=dict)
-    # What becomes of rows that the tables hold already.
-    existing: Literal["refuse", "keep", "replace", "merge"] = "refuse"
-
-
-def check_tables(
-    target: DatabaseTarget,
-    protocol: Protocol,
-    folder: Path,
-    numbered: Collection[tuple[str, str]] = (),
-    group_records: Collection[str] = (),
-) -> None:
+def check_tables(delivery: Delivery) -> None:
     """That every table and column exists, and can be loaded. No row is read or written."""
-    target = expand(target)
-    with closing(ConnectionPool(target, folder, PASSWORD_VARIABLE)) as pool:
-        destinations = _destinations(pool, target, protocol)
-        if target.existing == "merge":
-            check = partial(check_mergeable, destinations, numbered, group_records)
+    with _pool(delivery) as pool:
+        destinations = _destinations(pool, delivery, ())
+        if delivery.options.existing == "merge":
+            check = partial(check_mergeable, destinations, delivery)
             pool.run("looking for the keys of the target's tables", check, Access.WRITE)
 
 
 def load_tables(
-    target: DatabaseTarget,
-    protocol: Protocol,
-    folder: Path,
-    batches: Iterable[tuple[str, pa.RecordBatch]],
-    scratch: Path,
-    entities_of: Callable[[str], Indexes],
-    is_hopeless: Callable[[int], bool] = lambda refused: False,
-    base: DeltaBase | None = None,
+    delivery: Delivery,
+    finished: FinishedLoad,
+    batches: Batches,
     *,
     trial: bool = False,
     heeds_foreign_keys: bool = True,
 ) -> Loaded:
-    """Paths in `target` start from `folder`. The rows wait in `scratch` until all are known to fit.
+    """The rows wait beside the load file until all are known to fit.
 
     Raises Refused for the rows that the tables do not take. A `trial` only looks for those, and commits nothing.
-    The load is a delta if it has a `base`.
     """
-    target = expand(target)
+    base, is_hopeless = finished.base, finished.is_hopeless
+    existing = delivery.options.existing or "refuse"
     with (
-        closing(ConnectionPool(target, folder, PASSWORD_VARIABLE)) as pool,
-        TemporaryDirectory(prefix=".load-", dir=scratch, ignore_cleanup_errors=True) as spool,
+        _pool(delivery) as pool,
+        TemporaryDirectory(prefix=".load-", dir=finished.path.parent, ignore_cleanup_errors=True) as spool,
     ):
-        destinations = _destinations(pool, target, protocol)
-        staged = [
+        destinations = _destinations(pool, delivery, base.records if base else ())
+        spooled = [
             SpooledTable(destination, Path(spool, str(number))) for number, destination in enumerate(destinations)
         ]
-        by_record = {name: stage for stage in staged for name in stage.destination.records}
+        by_record = {name: each for each in spooled for name in each.destination.records}
         rows = dict.fromkeys(by_record, 0)
-        entities = {name: entities_of(name) for name in by_record}
+        entities = {name: finished.entities_of(name) for name in by_record}
         for name, batch in batches:
             if name in by_record:
                 by_record[name].add(name, batch, rows[name], entities[name][rows[name] : rows[name] + len(batch)])
                 rows[name] += len(batch)
 
         def load(connection: Connection) -> dict[str, int] | None:
-            sender = RowSender(staged, is_hopeless, heeds_foreign_keys=heeds_foreign_keys)
-            existing = "delta" if base and target.existing == "refuse" else target.existing
-            return sender.until_settled(connection, lambda: _load(connection, staged, sender, existing, trial))
+            sender = RowSender(spooled, is_hopeless, heeds_foreign_keys=heeds_foreign_keys)
+            policy = "delta" if base and existing == "refuse" else existing
+            return sender.until_settled(connection, lambda: _load(connection, spooled, sender, policy, trial))
 
-        if base and target.existing == "merge":
-            merge = Merge(staged, base, protocol, Path(spool), is_hopeless, heeds_foreign_keys=heeds_foreign_keys)
+        if base and existing == "merge":
+            merge = Merge(
+                spooled, base, delivery.protocol, Path(spool), is_hopeless, heeds_foreign_keys=heeds_foreign_keys
+            )
             pool.run("the merge", partial(merge.apply, trial=trial), Access.WRITE)
             deleted: dict[str, int] | None = {}
         else:
@@ -132,29 +107,36 @@ def load_tables(
         log.warning("%s holds this load already, so nothing was added.", pool.name)
     for table, count in (deleted or {}).items():
         log.warning("Deleted the %d rows that %s held, as `existing: replace` asks.", count, table)
-    tables = {name: str(stage.destination.table) for name, stage in by_record.items()}
+    tables = {name: str(each.destination.table) for name, each in by_record.items()}
     return Loaded(tables, rows)
 
 
-def _destinations(pool: ConnectionPool, target: DatabaseTarget, protocol: Protocol) -> list[Destination]:
-    mistakes = Mistakes()
+def _pool(delivery: Delivery) -> closing[ConnectionPool]:
+    return closing(ConnectionPool(expand(delivery.options), delivery.folder, PASSWORD_VARIABLE))
+
+
+def _destinations(pool: ConnectionPool, delivery: Delivery, in_base: Collection[str]) -> list[Destination]:
+    """A record that the mapping never writes needs no table, unless a delta has its rows to delete."""
+    mistakes, options, protocol = Mistakes(), delivery.options, delivery.protocol
+    place = getattr(options.connection, "place", options.place)
     names: dict[str, tuple[Layout, str]] = {}
-    for name, table in target.tables.items():
+    for name, table in (options.tables or {}).items():
         if record := protocol.find(name):
             names[record.name] = record, table
         else:
             valid = [record.name for record in protocol.records]
             mistakes.add(f"tables: the protocol has no record {name}. {nearest(name, valid)}", name.place)
+    needed = {name.upper() for name in [*delivery.records, *in_base]}
     for record in protocol.records:
-        if record.schema.columns:
+        if record.schema.columns and record.name.upper() in needed:
             names.setdefault(record.name, (record, record.name))
 
     def look_up(connection: Connection) -> list[Destination]:
         found: dict[str, list[Destination]] = defaultdict(list)
         for record, typed in names.values():
-            if typed.lower() == NOT_LOADED:
+            if typed.lower() == _NOT_LOADED:
                 continue
-            with mistakes.collect(getattr(typed, "place", target.connection.place), f"record {record.name}"):
+            with mistakes.collect(getattr(typed, "place", place), f"record {record.name}"):
                 try:
                     table = find_table(connection, typed, anywhere=False)
                 except MigrateError as error:
@@ -166,7 +148,7 @@ def _destinations(pool: ConnectionPool, target: DatabaseTarget, protocol: Protoc
                     _refuse_other_members(connection, destination.table)
                     _refuse_without_journal(connection, destination)
                 found[str(table)].append(destination)
-        return [_shared(same, mistakes, target) for same in found.values()]
+        return [_shared(same, mistakes, place) for same in found.values()]
 
     destinations = pool.run("looking for the target's tables", look_up, Access.WRITE)
     mistakes.raise_any()
@@ -191,44 +173,44 @@ def _refuse_without_journal(connection: Connection, destination: Destination) ->
     columns = ", ".join(connection.quoted(binding.column.name) for binding in destination.bindings)
     try:
         connection.execute(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {table} WHERE 1 = 0")
-    except DriverError as fault:
-        if fault.lost or fault.locked:
+    except DriverError as error:
+        if error.lost or error.locked:
             raise
-        if fault.state == "55019":
-            raise MigrateError(f"{destination.table} cannot be loaded: {fault}") from None
+        if error.state == "55019":
+            raise MigrateError(f"{destination.table} cannot be loaded: {error}") from None
 
 
-def _shared(same: list[Destination], mistakes: Mistakes, target: DatabaseTarget) -> Destination:
+def _shared(same: list[Destination], mistakes: Mistakes, place: Place) -> Destination:
     first, records = same[0], tuple(destination.records[0] for destination in same)
     if any({*destination.bindings} != {*first.bindings} for destination in same):
         problem = f"{' and '.join(records)} fill different columns of {first.table}. Give them the same fields."
-        mistakes.add(problem, target.connection.place)
+        mistakes.add(problem, place)
     return replace(first, records=records)
 
 
 def _load(
-    connection: Connection, staged: list[SpooledTable], sender: RowSender, existing: str, trial: bool
+    connection: Connection, spooled: list[SpooledTable], sender: RowSender, existing: str, trial: bool
 ) -> dict[str, int] | None:
     """One transaction. Returns the counts of deleted rows, or None if the load is there already."""
-    lock_tables(connection, [stage.destination for stage in staged])
-    held = {stage: stage.destination.held(connection) for stage in staged}
+    lock_tables(connection, [each.destination for each in spooled])
+    held = {each: each.destination.held(connection) for each in spooled}
     is_there = RowHashes.holds if existing == "keep" else RowHashes.equals
-    if all(is_there(held[stage], stage.rows) and not stage.misfits for stage in staged):
-        return None if not trial and any(len(stage.rows) for stage in staged) else {}
+    if all(is_there(held[each], each.rows) and not each.misfits for each in spooled):
+        return None if not trial and any(len(each.rows) for each in spooled) else {}
     deleted = {}
     if existing == "replace":
         _refuse_cascades(connection, held)
-        for stage in filter(held.__getitem__, reversed(staged)):
-            connection.execute(f"DELETE FROM {stage.destination.name(connection)}")
-            deleted[str(stage.destination.table)], held[stage] = len(held[stage]), RowHashes()
+        for each in filter(held.__getitem__, reversed(spooled)):
+            connection.execute(f"DELETE FROM {each.destination.name(connection)}")
+            deleted[str(each.destination.table)], held[each] = len(held[each]), RowHashes()
     else:
         _look_for_earlier_refusals(connection, held, sender)
         _refuse_rows_in_the_way(held, existing)
     sender.send(connection)
     if trial:
         return {}
-    for stage in staged:
-        stage.confirm(connection, held[stage])
+    for each in spooled:
+        each.confirm(connection, held[each])
     connection.heed_interruption()
     connection.commit()
     return deleted
@@ -236,9 +218,9 @@ def _load(
 
 def _look_for_earlier_refusals(connection: Connection, held: dict[SpooledTable, RowHashes], sender: RowSender) -> None:
     """An earlier run may have loaded all but what was refused. Then the rest is refused again, and this raises that."""
-    if not any(rows.count_shared(stage.rows) for stage, rows in held.items()):
+    if not any(rows.count_shared(each.rows) for each, rows in held.items()):
         return
-    missing = np.unique(np.concatenate([stage.entities_missing_from(rows) for stage, rows in held.items()]))
+    missing = np.unique(np.concatenate([each.entities_missing_from(rows) for each, rows in held.items()]))
     missing = missing[missing >= 0]  # a trailer's totals are yet to change
     try:
         sender.send(connection, only=missing)
@@ -249,24 +231,24 @@ def _look_for_earlier_refusals(connection: Connection, held: dict[SpooledTable, 
 
 def _refuse_rows_in_the_way(held: dict[SpooledTable, RowHashes], existing: str) -> None:
     mistakes = Mistakes()
-    for stage, rows in held.items():
-        table = stage.destination.table
+    for each, rows in held.items():
+        table = each.destination.table
         if existing in _NOT_EMPTY and len(rows):
             mistakes.add(
                 f"{table} already holds {len(rows):,} rows, and the tables are not exactly this load. Nothing was"
                 f" changed. {_NOT_EMPTY[existing]}"
             )
-        elif twice := rows.count_shared(stage.rows):
+        elif twice := rows.count_shared(each.rows):
             mistakes.add(
-                f"{table} already holds {twice:,} of the {len(stage.rows):,} rows to load, but the rest of the load is"
+                f"{table} already holds {twice:,} of the {len(each.rows):,} rows to load, but the rest of the load is"
                 " not there. Nothing was changed. Delete the earlier load's rows, or say existing: replace."
             )
     mistakes.raise_any()
 
 
 def _refuse_cascades(connection: Connection, held: dict[SpooledTable, RowHashes]) -> None:
-    mistakes, listed = Mistakes(), {str(stage.destination.table) for stage in held}
-    for table in (stage.destination.table for stage, rows in held.items() if len(rows)):
+    mistakes, listed = Mistakes(), {str(each.destination.table) for each in held}
+    for table in (each.destination.table for each, rows in held.items() if len(rows)):
         for other in dict.fromkeys(key.table for key in foreign_keys_to(connection, table) if key.cascades):
             count = f"SELECT COUNT(*) FROM {connection.quoted(other.schema, other.name)}"
             if str(other) not in listed and connection.value(count) != "0":

@@ -5,7 +5,7 @@ is someone else's, and stays. As for a load, nothing is kept on the side: the ro
 """
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,40 +17,39 @@ from migrate.codec import Indexes
 from migrate.core import MigrateError, Mistakes, from_data
 from migrate.database import Connection, Violation, foreign_keys_to, unique_indexes
 from migrate.layout import Protocol
-from migrate.targets.database_changes import (
+from migrate.targets.database.changes import (
     Deletes,
     Inserts,
     RowChange,
     TableRows,
-    TooManyRefused,
     Updates,
     send_changes,
 )
-from migrate.targets.database_refusals import violation_by
-from migrate.targets.database_rows import Destination, Digester, Hashes, RowHashes, SpooledTable, lock_tables
+from migrate.targets.database.destination import Destination, lock_tables
+from migrate.targets.database.hashes import Digester, Hashes, RowHashes
+from migrate.targets.database.sender import TooManyRefused, violation_by
+from migrate.targets.database.spool import SpooledTable
+from migrate.targets.delivery import Delivery
 from migrate.targets.delta_base import DeltaBase, EarlierRecords, Standing
 from migrate.targets.refusals import Refusal, Refused
 
 log = logging.getLogger("migrate")
 
 
-def check_mergeable(
-    destinations: Sequence[Destination],
-    numbered: Collection[tuple[str, str]],
-    group_records: Collection[str],
-    connection: Connection,
-) -> None:
+def check_mergeable(destinations: Sequence[Destination], delivery: Delivery, connection: Connection) -> None:
     """Also for the full run, so that the first delta brings no surprise."""
     mistakes = Mistakes()
     for destination in destinations:
         unique = {name.upper() for key in _unique_keys(connection, destination) for name in key}
         for record in destination.records:
-            if record in group_records:
+            if record in delivery.group_records:
                 mistakes.add(
                     f"{record} is the header or trailer of a group. A delta has only a part of each group, so it cannot"
                     f" be merged into {destination.table}. Write {record}: none in tables."
                 )
-            for field in sorted(field for owner, field in numbered if owner == record and field.upper() in unique):
+            for field in sorted(
+                field for owner, field in delivery.numbered if owner == record and field.upper() in unique
+            ):
                 mistakes.add(
                     f"{record}.{field} is in a key of {destination.table}, but its numbers start again in each delta."
                     " To merge, fill it from the source's key, or from a key cross-reference."
@@ -147,9 +146,7 @@ class _MergedTable:
         )
 
     def refusal(self, rows: TableRows, row: int, violation: Violation) -> Refusal:
-        record = self.destination.records[rows.records[row]]
-        reason = f"is refused by {self.destination.table}: {violation.description}"
-        return Refusal(record, int(rows.numbers[row]), reason, self.spooled.field_of(record, violation.column))
+        return self.spooled.refusal(self.destination.records[rows.records[row]], int(rows.numbers[row]), violation)
 
 
 class Merge:

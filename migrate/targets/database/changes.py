@@ -17,8 +17,10 @@ import pyarrow.compute as pc
 from migrate.codec import Indexes, Mask, is_true, is_valid, to_arrow
 from migrate.database import Connection, SqlColumn, Violation, foreign_keys_to
 from migrate.layout import NUMBER_KINDS, TEXT_KINDS
-from migrate.targets.database_refusals import violation_by
-from migrate.targets.database_rows import INSERT_ROWS, Destination, Hashes
+from migrate.targets.database.destination import Destination
+from migrate.targets.database.hashes import Hashes
+from migrate.targets.database.sender import TooManyRefused, violation_by
+from migrate.targets.database.spool import INSERT_ROWS
 
 _NOT_COMPARABLE = re.compile(r"LOB$|LARGE OBJECT|^LONG VAR|^XML$|^JSON$", re.IGNORECASE)
 
@@ -125,10 +127,6 @@ class RowChange(ABC):
                 connection.execute_each(sql, [columns[name] for name, _ in given], own)
             else:
                 connection.execute(sql)
-
-
-class TooManyRefused(Exception):
-    """The run fails whatever else is found."""
 
 
 class Inserts(RowChange):

@@ -1,0 +1,5 @@
+"""Loads records into the tables of a database, and merges deltas into them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
