@@ -51,7 +51,7 @@ def read_yaml_file(path: Path) -> bytes:
 
 
 def parse_yaml(content: bytes | str, path: Path | str) -> Any:
-    builder = _Builder(path)
+    builder = _DocumentBuilder(path)
     saved = content if isinstance(content, bytes) else content.encode(errors="replace")
     if found := _NO_BREAK_SPACE.search(saved):
         place = Place(path, saved.count(b"\n", 0, found.end()) + 1)
@@ -93,7 +93,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, path: Path | str) -> MigrateError
     )
 
 
-class _Builder:
+class _DocumentBuilder:
     """Builds from parser events, so that depth and alias expansion are bounded before they cost anything."""
 
     def __init__(self, path: Path | str) -> None:

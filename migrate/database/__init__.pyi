@@ -24,9 +24,8 @@ from .ibm_i import same_stamp as same_stamp
 from .pool import ConnectionPool as ConnectionPool
 from .pool import Result as Result
 from .pool import outcome as outcome
-from .query_text import DIALECT as DIALECT
+from .query_text import parse_query as parse_query
 from .query_text import selecting_from as selecting_from
-from .query_text import without_last_clauses as without_last_clauses
 from .sandbox import connect as connect
 from .sandbox import connect_for_rules as connect_for_rules
 from .sandbox import connect_for_types as connect_for_types

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from migrate.core import MigrateError, Mistakes, nearest
 from migrate.database.columns import SqlColumn
-from migrate.database.connection import Connection, Product, Record
+from migrate.database.connection import Connection, Product, TextRow
 from migrate.database.ibm_i import HostCatalog, UnlistedMembers
 from migrate.database.pool import ConnectionOptions, ConnectionPool
 from migrate.database.table import CatalogTable
@@ -47,75 +47,77 @@ def inspect_tables(
     options: ConnectionOptions, patterns: Sequence[str], password_variable: str = "MIGRATE_PASSWORD"
 ) -> list[Layout]:
     """Layouts for each LIB.TABLE, LIB.CUST* or LIB. With no pattern, for the connection's own library."""
-    with closing(ConnectionPool(options, Path(), password_variable)) as server:
+    with closing(ConnectionPool(options, Path(), password_variable)) as pool:
         tables, mistakes = [], Mistakes()
-        server.run("signing on", lambda link: None)
+        pool.run("signing on", lambda connection: None)
         for pattern in patterns or ["*"]:
             with mistakes.collect():
-                found, left = server.run(f"looking for {pattern}", partial(_matching, pattern=pattern))
+                found, left = pool.run(f"looking for {pattern}", partial(_matching, pattern=pattern))
                 tables += found
                 if names := ", ".join(table.name for table in left):
                     log.warning("Left out, as views, logical files or source files: %s. Name one to inspect it.", names)
         mistakes.raise_any()
         unique = {str(table): table for table in tables}.values()
-        return [server.run(f"describing {table}", partial(_inspect, table=table)) for table in unique]
+        return [pool.run(f"describing {table}", partial(_inspect, table=table)) for table in unique]
 
 
 def matching_tables(options: ConnectionOptions, pattern: str) -> tuple[list[CatalogTable], list[CatalogTable]]:
     """Those that hold data of their own, and the others. They are not described yet."""
-    with closing(ConnectionPool(options, Path())) as server:
-        server.run("signing on", lambda link: None)
-        return server.run(f"looking for {pattern}", partial(_matching, pattern=pattern))
+    with closing(ConnectionPool(options, Path())) as pool:
+        pool.run("signing on", lambda connection: None)
+        return pool.run(f"looking for {pattern}", partial(_matching, pattern=pattern))
 
 
-def _inspect(link: Connection, table: CatalogTable) -> Layout:
-    table = _described(link, table)
+def _inspect(connection: Connection, table: CatalogTable) -> Layout:
+    table = _described(connection, table)
     try:
-        table = HostCatalog(link).with_members(table)
+        table = HostCatalog(connection).with_members(table)
     except UnlistedMembers as error:  # its layout is right all the same
         log.warning("%s", error)
         return table.layout()
     if table.members == ():
         log.warning("%s has no member, and so no rows.", table)
     elif table.rows is None and not table.is_view:
-        counted = link.records_if_allowed(f"SELECT COUNT(*) AS N FROM {link.quoted(table.schema, table.name)}")
+        counted = connection.records_if_allowed(
+            f"SELECT COUNT(*) AS N FROM {connection.quoted(table.schema, table.name)}"
+        )
         table = replace(table, rows=int(counted[0]["N"] or 0) if counted else None)
     return table.layout()
 
 
-def find_table(link: Connection, typed: str, *, anywhere: bool = True) -> CatalogTable:
+def find_table(connection: Connection, typed: str, *, anywhere: bool = True) -> CatalogTable:
     """LIB.NAME, LIB/NAME or NAME, in any letter case unless it is in double quotes.
 
     A bare name is sought in the connection's own library first, and then, with `anywhere`, in all the others.
     """
     schema, name = _split(typed)
-    here = schema or _current_schema(link)
-    found = _named(link, here, name) if here else []
+    here = schema or _current_schema(connection)
+    found = _named(connection, here, name) if here else []
     if not found and not schema and (anywhere or not here):
-        found = _named(link, None, name)
+        found = _named(connection, None, name)
     if len(found) > 1:
         raise MigrateError(f"{typed} could be {' or '.join(map(str, found[:10]))}. Give its library too.")
     if found:
         return found[0]
-    others = _in_schema(link, here) if here else []
+    others = _in_schema(connection, here) if here else []
     if schema and not others:
         raise MigrateError(f"there is no table {typed}: library {schema} is missing, empty, or kept from this user.")
     advice = nearest(name, (table.name for table in others)) if others else "Name it as LIBRARY.TABLE."
     raise MigrateError(f"there is no table {typed}, or it is kept from this user. {advice}")
 
 
-def _matching(link: Connection, pattern: str) -> tuple[list[CatalogTable], list[CatalogTable]]:
+def _matching(connection: Connection, pattern: str) -> tuple[list[CatalogTable], list[CatalogTable]]:
     schema, name = _split(pattern)
     if name.startswith('"') or not _WILDCARDS.keys() & set(name):
-        here = None if schema else _current_schema(link)
-        is_table_here = here and _named(link, here, name)
-        if schema or is_table_here or not _in_schema(link, name):
-            return [find_table(link, pattern)], []
+        here = None if schema else _current_schema(connection)
+        is_table_here = here and _named(connection, here, name)
+        if schema or is_table_here or not _in_schema(connection, name):
+            return [find_table(connection, pattern)], []
         schema, name = name, "*"
-    schema = schema or _current_schema(link)
+    schema = schema or _current_schema(connection)
     wanted = re.compile("".join(_WILDCARDS.get(letter, re.escape(letter)) for letter in name), re.IGNORECASE)
-    matches = [table for table in _in_schema(link, schema or '"%"') if wanted.fullmatch(table.name)]
-    not_data = HostCatalog(link).source_files(matches[0].schema) if matches else set()
+    matches = [table for table in _in_schema(connection, schema or '"%"') if wanted.fullmatch(table.name)]
+    not_data = HostCatalog(connection).source_files(matches[0].schema) if matches else set()
     left = [table for table in matches if table.is_view or table.name in not_data]
     if len(left) == len(matches):
         raise MigrateError(f"no table matches {pattern}. Give LIBRARY, LIBRARY.TABLE or a pattern like LIBRARY.CUST*.")
@@ -137,44 +139,44 @@ def _spellings(name: str) -> list[str]:
     return list(dict.fromkeys([name, name.upper(), name.lower()]))
 
 
-def _current_schema(link: Connection) -> str | None:
-    found = link.product in _CURRENT_SCHEMA and link.records_if_allowed(_CURRENT_SCHEMA[link.product])
+def _current_schema(connection: Connection) -> str | None:
+    found = connection.product in _CURRENT_SCHEMA and connection.records_if_allowed(_CURRENT_SCHEMA[connection.product])
     name = next(iter(found[0].values())) if found else None
     return '"' + name.rstrip().replace('"', '""') + '"' if name and name.strip() != "*LIBL" else None
 
 
-def _listed(link: Connection, schema: str | None, name: str) -> list[CatalogTable]:
+def _listed(connection: Connection, schema: str | None, name: str) -> list[CatalogTable]:
     """The driver takes patterns, so ORD_H also finds ORDXH."""
     tables = []
-    for _, owner, table, kind, remarks, *_ in _by_position(link.metadata("tables", schema, name)):
+    for _, owner, table, kind, remarks, *_ in _by_position(connection.metadata("tables", schema, name)):
         if schema in (None, "%", owner) and name in ("%", table) and not re.search("INDEX|SEQUENCE|TYPE", kind):
             tables.append(CatalogTable(owner or None, table, is_view="TABLE" not in kind, text=remarks))
     return tables
 
 
-def _in_schema(link: Connection, schema: str) -> list[CatalogTable]:
-    return next(filter(None, (_listed(link, spelling, "%") for spelling in _spellings(schema))), [])
+def _in_schema(connection: Connection, schema: str) -> list[CatalogTable]:
+    return next(filter(None, (_listed(connection, spelling, "%") for spelling in _spellings(schema))), [])
 
 
-def _named(link: Connection, schema: str | None, name: str) -> list[CatalogTable]:
+def _named(connection: Connection, schema: str | None, name: str) -> list[CatalogTable]:
     for owner in _spellings(schema) if schema else [None]:
         for spelling in _spellings(name):
-            if found := _listed(link, owner, spelling):
+            if found := _listed(connection, owner, spelling):
                 return found
     if schema is None or name.startswith('"'):
         return []
-    if long_name := HostCatalog(link).long_name(_spellings(schema)[0].upper(), name.upper()):
-        return _listed(link, *long_name)
-    return [table for table in _in_schema(link, schema) if table.name.upper() == name.upper()]
+    if long_name := HostCatalog(connection).long_name(_spellings(schema)[0].upper(), name.upper()):
+        return _listed(connection, *long_name)
+    return [table for table in _in_schema(connection, schema) if table.name.upper() == name.upper()]
 
 
-def _by_position(records: Iterable[Record]) -> list[list[str]]:
+def _by_position(records: Iterable[TextRow]) -> list[list[str]]:
     return [[(value or "").rstrip() for value in record.values()] for record in records]
 
 
-def columns_of(link: Connection, table: CatalogTable) -> tuple[SqlColumn, ...]:
+def _columns_of(connection: Connection, table: CatalogTable) -> tuple[SqlColumn, ...]:
     columns = []
-    listed = link.metadata("columns", table.schema, table.name)
+    listed = connection.metadata("columns", table.schema, table.name)
     for record, values in zip(listed, _by_position(listed), strict=True):
         _, owner, name, column, code, type_name, size, _, scale, _, nullable, remarks, *_ = values
         if (owner or None, name) == (table.schema, table.name):
@@ -183,22 +185,24 @@ def columns_of(link: Connection, table: CatalogTable) -> tuple[SqlColumn, ...]:
             sizes = 0 if guessed else int(size or 0), int(scale or 0)
             columns.append(SqlColumn(column, int(code), type_name, *sizes, may_be_null, remarks))
     if not columns and table.is_view:  # an alias has none of its own
-        columns = link.describe(f"SELECT * FROM {link.quoted(table.schema, table.name)}")
+        columns = connection.describe(f"SELECT * FROM {connection.quoted(table.schema, table.name)}")
     if not columns:
         raise MigrateError(f"{table} shows no columns. Ask for authority to it for this user.")
-    return link.with_source_types(link.quoted(table.schema, table.name), _with_hidden(link, table, columns))
+    return connection.with_source_types(
+        connection.quoted(table.schema, table.name), _with_hidden(connection, table, columns)
+    )
 
 
-def _with_hidden(link: Connection, table: CatalogTable, shown: list[SqlColumn]) -> list[SqlColumn]:
+def _with_hidden(connection: Connection, table: CatalogTable, shown: list[SqlColumn]) -> list[SqlColumn]:
     """A driver may leave out the columns that SELECT * does. The server's own catalog has them."""
-    entries: Sequence[Mapping[str, str | None]] = HostCatalog(link).column_entries(table)
-    for query in _ALL_COLUMNS.get(link.product, ()):
-        entries = entries or link.records_if_allowed(query, [table.schema or "", table.name]) or []
+    entries: Sequence[Mapping[str, str | None]] = HostCatalog(connection).column_entries(table)
+    for query in _ALL_COLUMNS.get(connection.product, ()):
+        entries = entries or connection.records_if_allowed(query, [table.schema or "", table.name]) or []
     known, columns = {column.name.upper() for column in shown}, list(shown)
     hidden = [entry for entry in entries if str(entry["COLUMN_NAME"]).upper() not in known]
     for entry in sorted(hidden, key=_position):
-        name = link.quoted(entry["COLUMN_NAME"])
-        [column] = link.describe(f"SELECT {name} FROM {link.quoted(table.schema, table.name)}")
+        name = connection.quoted(entry["COLUMN_NAME"])
+        [column] = connection.describe(f"SELECT {name} FROM {connection.quoted(table.schema, table.name)}")
         columns.insert(_position(entry) - 1, replace(column, nullable=entry.get("IS_NULLABLE") not in ("N", "NO")))
     return columns
 
@@ -207,30 +211,30 @@ def _position(entry: Mapping[str, str | None]) -> int:
     return int(entry.get("ORDINAL_POSITION") or 0)
 
 
-def describe(link: Connection, table: CatalogTable) -> CatalogTable:
-    return HostCatalog(link).with_members(_described(link, table))
+def describe(connection: Connection, table: CatalogTable) -> CatalogTable:
+    return HostCatalog(connection).with_members(_described(connection, table))
 
 
-def _described(link: Connection, table: CatalogTable) -> CatalogTable:
-    key = _unique_key(link, table)
-    return HostCatalog(link).enrich(replace(table, columns=columns_of(link, table), key=key, unique=bool(key)))
+def _described(connection: Connection, table: CatalogTable) -> CatalogTable:
+    columns = _columns_of(connection, table)
+    key = _unique_key(connection, table, columns)
+    return HostCatalog(connection).enrich(replace(table, columns=columns, key=key, unique=bool(key)))
 
 
-def _unique_key(link: Connection, table: CatalogTable) -> tuple[str, ...]:
+def _unique_key(connection: Connection, table: CatalogTable, columns: Sequence[SqlColumn]) -> tuple[str, ...]:
     if table.is_view:
         return ()
-    if primary := _by_position(link.metadata("primary key", table.schema, table.name)):
+    if primary := _by_position(connection.metadata("primary key", table.schema, table.name)):
         return tuple(column for _, column in sorted((int(values[4]), values[3]) for values in primary))
-    keys = unique_indexes(link, table)
     # An index may be on an expression, and rows with NULL in a unique one may repeat.
-    certain = {column.name for column in columns_of(link, table) if not column.nullable} if keys else set()
-    return min((key for key in keys if certain.issuperset(key)), key=len, default=())
+    certain = {column.name for column in columns if not column.nullable}
+    return min((key for key in unique_indexes(connection, table) if certain.issuperset(key)), key=len, default=())
 
 
-def unique_indexes(link: Connection, table: CatalogTable) -> list[tuple[str, ...]]:
+def unique_indexes(connection: Connection, table: CatalogTable) -> list[tuple[str, ...]]:
     """The columns of each that covers all rows."""
     indexes = defaultdict(list)
-    for values in _by_position(link.metadata("unique indexes", table.schema, table.name)):
+    for values in _by_position(connection.metadata("unique indexes", table.schema, table.name)):
         index, position, column, condition = values[5], values[7], values[8], values[12]
         if column and not condition:
             indexes[index].append((int(position), column))
@@ -244,9 +248,9 @@ class ForeignKey:
     cascades: bool  # the server deletes or alters its rows when it deletes those that they refer to
 
 
-def foreign_keys_to(link: Connection, table: CatalogTable) -> list[ForeignKey]:
+def foreign_keys_to(connection: Connection, table: CatalogTable) -> list[ForeignKey]:
     found = defaultdict(list)
-    for values in _by_position(link.metadata("references", table.schema, table.name)):
+    for values in _by_position(connection.metadata("references", table.schema, table.name)):
         other = CatalogTable(values[5] or None, values[6])
         found[other, values[11], values[10] in _DELETE_ACTIONS].append((values[7], values[3]))
     return [ForeignKey(other, tuple(columns), cascades) for (other, _, cascades), columns in found.items()]

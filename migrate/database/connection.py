@@ -17,7 +17,7 @@ from migrate.database.columns import Code, SqlColumn
 from migrate.database.errors import DriverError
 from migrate.layout import Kind
 
-Record = dict[str, str | None]  # a short result's row: values as text, by upper-case name, in order
+TextRow = dict[str, str | None]  # a short result's row: values as text, by upper-case name, in order
 Topic = Literal["tables", "columns", "primary key", "unique indexes", "references"]
 
 
@@ -41,7 +41,7 @@ class Product(Enum):
 
 
 class Connection(ABC):
-    """Every method raises Fault for a driver's error."""
+    """Every method raises DriverError for a driver's error."""
 
     hides_mapping_errors = False
     stored_kinds: frozenset[Kind] = frozenset()  # of the columns whose stored bytes the driver gives when asked
@@ -58,10 +58,10 @@ class Connection(ABC):
         return ".".join(mark + name.replace(mark, mark * 2) + mark for name in names if name)
 
     @abstractmethod
-    def records(self, sql: str, parameters: Sequence[str] = ()) -> list[Record]: ...
+    def records(self, sql: str, parameters: Sequence[str] = ()) -> list[TextRow]: ...
 
     @abstractmethod
-    def metadata(self, topic: Topic, schema: str | None, table: str) -> list[Record]:
+    def metadata(self, topic: Topic, schema: str | None, table: str) -> list[TextRow]:
         """The driver's catalog, whose leading columns are the same in JDBC and ODBC."""
 
     @abstractmethod
@@ -106,8 +106,8 @@ class Connection(ABC):
         self.execute(f"SAVEPOINT MIGRATE{' ON ROLLBACK RETAIN CURSORS' * is_db2}")
         try:
             yield
-        except DriverError as fault:
-            if not (fault.lost or fault.locked):
+        except DriverError as error:
+            if not (error.lost or error.locked):
                 self.execute("ROLLBACK TO SAVEPOINT MIGRATE")
                 self._release_savepoint()
             raise
@@ -143,7 +143,7 @@ class Connection(ABC):
     def selecting(self, binding: ColumnBinding) -> str:
         """What to select so that the column arrives exactly."""
         name = self.quoted(binding.column.name)
-        if self.borrowed and self.product is Product.IBM_I and binding.column.kind in ("date", "time"):
+        if self.borrowed and self.product is Product.IBM_I and binding.column.kind in (Kind.DATE, Kind.TIME):
             return f"CHAR({name}, ISO)"  # the connection's own format may drop the century or the seconds
         return name
 
@@ -167,12 +167,12 @@ class Connection(ABC):
         found = self.records(sql, parameters)
         return next(iter(found[0].values())) if found else None
 
-    def records_if_allowed(self, sql: str, parameters: Sequence[str] = ()) -> list[Record] | None:
+    def records_if_allowed(self, sql: str, parameters: Sequence[str] = ()) -> list[TextRow] | None:
         """None where the server lacks what the query names, or keeps it from this user."""
         try:
             return self.records(sql, parameters)
-        except DriverError as fault:
-            if fault.lost or fault.locked:
+        except DriverError as error:
+            if error.lost or error.locked:
                 raise
             if not self.borrowed:
                 self.rollback()  # PostgreSQL refuses everything else until then

@@ -29,7 +29,7 @@ _OPERATION_COUNT = re.compile(r" \d+(?= |\d{4}-|$)")  # in a stamp, where the ne
 _NUMBER_CODES = {"DECIMAL": Code.DECIMAL, "NUMERIC": Code.NUMERIC}
 _alias_numbers = itertools.count(1)
 
-Entry = dict[str, str]
+CatalogRow = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class HostCatalog:
             return True
         return any(self._connection.metadata("tables", schema, "%") for schema in ("QSYS2", "qsys2"))
 
-    def _read(self, view: str, condition: str, *values: str | None, needed: bool = False) -> list[Entry] | None:
+    def _read(self, view: str, condition: str, *values: str | None, needed: bool = False) -> list[CatalogRow] | None:
         if not self._exists:
             return None
         read = self._connection.records if needed else self._connection.records_if_allowed
@@ -128,20 +128,20 @@ class HostCatalog:
         names = None if any(member.is_partition for member in members) else tuple(member.name for member in members)
         return replace(table, members=names, rows=sum(member.rows for member in members))
 
-    def _file(self, table: CatalogTable) -> Entry:
+    def _file(self, table: CatalogTable) -> CatalogRow:
         return (self._read("QSYS2.SYSTABLES", _OF_TABLE, table.schema, table.name) or [{}])[0]
 
     def _has_a_member(self, table: CatalogTable) -> bool:
         """This also raises the host's own error for a file that it keeps from this user."""
         try:
             self._connection.value(f"SELECT COUNT(*) FROM {self._connection.quoted(table.schema, table.name)}")
-        except DriverError as fault:
-            if fault.state != "42704" and "SQL0204" not in fault.message:
+        except DriverError as error:
+            if error.state != "42704" and "SQL0204" not in error.message:
                 raise
             return False
         return True
 
-    def column_entries(self, table: CatalogTable) -> list[Entry]:
+    def column_entries(self, table: CatalogTable) -> list[CatalogRow]:
         where = _OF_TABLE, table.schema, table.name
         return self._read("QSYS2.SYSCOLUMNS2", *where) or self._read("QSYS2.SYSCOLUMNS", *where) or []
 
@@ -167,7 +167,7 @@ class HostCatalog:
         return replace(table, key=tuple(dict.fromkeys(names[name] for name in key)), unique=unique)
 
 
-def _member(entry: Entry) -> Member:
+def _member(entry: CatalogRow) -> Member:
     # The time alone can lag while a program has the member open.
     signs = _SIGNS_OF_CHANGE if entry.get("UPDATE_OPERATIONS") else ()
     return Member(
@@ -179,7 +179,7 @@ def _member(entry: Entry) -> Member:
     )
 
 
-def _enriched(column: SqlColumn, entry: Entry) -> SqlColumn:
+def _enriched(column: SqlColumn, entry: CatalogRow) -> SqlColumn:
     heading = " ".join(entry.get("COLUMN_HEADING", "").split())
     column = replace(
         column,

@@ -12,7 +12,7 @@ from migrate.codec import Rows, content_of, is_valid, offsets_of
 from migrate.database.address import Address
 from migrate.database.bindings import ColumnBinding
 from migrate.database.columns import SqlColumn
-from migrate.database.connection import Access, Connection, Product, Record, Topic
+from migrate.database.connection import Access, Connection, Product, TextRow, Topic
 from migrate.database.errors import DriverError
 from migrate.database.jdbc_results import batches, described, stored_kinds
 from migrate.database.jtopen_ports import connect_to_port
@@ -26,7 +26,7 @@ _POSTGRESQL_WRITING = {"stringtype": "unspecified", "reWriteBatchedInserts": "tr
 def connector(address: Address, access: Access) -> Callable[[], Connection]:
     """Loads the driver and checks the URL now; the function that it returns signs on."""
     jpype = java(*address.jars)
-    with _faults():
+    with _driver_errors():
         name, driver = load_driver(address)
     properties, ignores_port = {}, False
     if address.connection.lower().startswith("jdbc:as400:"):
@@ -44,11 +44,11 @@ def connector(address: Address, access: Access) -> Callable[[], Connection]:
         import jaydebeapi
 
         warnings.filterwarnings("ignore", module="jaydebeapi", message=".*is deprecated")
-        with _faults():
+        with _driver_errors():
             return jaydebeapi.connect(name, address.connection, properties).jconn
 
     def connect() -> Connection:
-        with _faults():
+        with _driver_errors():
             jpype.JClass("java.lang.Thread").attachAsDaemon()  # or JayDeBeApi attaches it so that exit waits for it
             jdbc = connect_to_port(address.connection, sign_on) if ignores_port else sign_on()
             connection = JdbcConnection(jdbc, borrowed=False, jtopen_url=address.connection if name == JTOPEN else "")
@@ -62,7 +62,7 @@ def connector(address: Address, access: Access) -> Callable[[], Connection]:
 
 
 @contextmanager
-def _faults() -> Iterator[None]:
+def _driver_errors() -> Iterator[None]:
     import jpype
 
     try:
@@ -81,7 +81,7 @@ class JdbcConnection(Connection):
         self._connection = connection
         self._jtopen_url = jtopen_url
         self._running: Any = None
-        with _faults():
+        with _driver_errors():
             about = connection.getMetaData()
             name, quote = str(about.getDatabaseProductName()), str(about.getIdentifierQuoteString())
             self.stored_kinds = stored_kinds(about, borrowed=borrowed)
@@ -89,7 +89,7 @@ class JdbcConnection(Connection):
 
     @contextmanager
     def _statement(self, sql: str, parameters: Sequence[str] = ()) -> Iterator[Any]:
-        with _faults():
+        with _driver_errors():
             statement = self._running = self._connection.prepareStatement(sql)
             try:
                 for index, parameter in enumerate(parameters, 1):
@@ -100,14 +100,14 @@ class JdbcConnection(Connection):
                 with suppress(self._java.JException):
                     statement.close()
 
-    def records(self, sql: str, parameters: Sequence[str] = ()) -> list[Record]:
+    def records(self, sql: str, parameters: Sequence[str] = ()) -> list[TextRow]:
         with self._statement(sql, parameters) as statement:
             return _records(statement.executeQuery())
 
-    def metadata(self, topic: Topic, schema: str | None, table: str) -> list[Record]:
+    def metadata(self, topic: Topic, schema: str | None, table: str) -> list[TextRow]:
         if self.product is Product.IBM_I:  # or JTOpen turns the names into upper case
             schema, table = schema and self.quoted(schema), self.quoted(table)
-        with _faults():
+        with _driver_errors():
             about = self._connection.getMetaData()
             match topic:
                 case "tables":
@@ -156,29 +156,29 @@ class JdbcConnection(Connection):
             )
 
     def commit(self) -> None:
-        with _faults():
+        with _driver_errors():
             self._connection.commit()
 
     def rollback(self) -> None:
         if not self.in_autocommit():
-            with _faults():
+            with _driver_errors():
                 self._connection.rollback()
 
     def in_autocommit(self) -> bool:
-        with _faults():
+        with _driver_errors():
             return bool(self._connection.getAutoCommit())
 
     def cancel(self) -> None:
         if (statement := self._running) is not None:
-            with _faults():  # JTOpen cancels over a second connection
-                connect_to_port(self._jtopen_url, _faults()(statement.cancel))
+            with _driver_errors():  # JTOpen cancels over a second connection
+                connect_to_port(self._jtopen_url, _driver_errors()(statement.cancel))
 
     def close(self) -> None:
-        with _faults():
+        with _driver_errors():
             self._connection.close()
 
 
-def _records(results: Any) -> list[Record]:
+def _records(results: Any) -> list[TextRow]:
     about = results.getMetaData()
     names = [str(about.getColumnLabel(index + 1)).upper() for index in range(about.getColumnCount())]
     found = []

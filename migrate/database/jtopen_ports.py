@@ -35,8 +35,8 @@ def connect_to_port(url: str, connect: Callable[[], Any]) -> Any:
             _set_port(host, _SIGN_ON, port)
             try:
                 return connect()
-            except DriverError as fault:
-                if fault.state != "08001" or "dropped" not in fault.message:
+            except DriverError as error:
+                if error.state != "08001" or "dropped" not in error.message:
                     raise
         _set_port(host, _SIGN_ON, _ASK_PORT_MAPPER)
         return connect()

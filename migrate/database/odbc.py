@@ -16,7 +16,7 @@ from migrate.core import MigrateError, nearest
 from migrate.database.address import Address
 from migrate.database.bindings import BATCH_ROWS, ColumnBinding, FetchAs
 from migrate.database.columns import Code, SqlColumn
-from migrate.database.connection import Access, Connection, Product, Record, Topic
+from migrate.database.connection import Access, Connection, Product, TextRow, Topic
 from migrate.database.conversion import MAPPING_ERROR, BadValues, as_rows, empty_as_null
 from migrate.database.errors import DriverError
 from migrate.database.properties import SIGN_ON_SECONDS, odbc_defaults, odbc_settings
@@ -61,19 +61,19 @@ def connector(address: Address, access: Access) -> Callable[[], Connection]:
 
     def connect() -> Connection:
         try:
-            with _faults():
+            with _driver_errors():
                 connection = pyodbc.connect(whole, timeout=SIGN_ON_SECONDS, readonly=access is Access.READ)
                 if _NARROW_DRIVER.search(driver):
                     connection.setencoding("utf-8")
                     for text in (pyodbc.SQL_CHAR, pyodbc.SQL_WCHAR):
                         connection.setdecoding(text, "utf-8", pyodbc.SQL_CHAR)
                 return OdbcConnection(connection, borrowed=False)
-        except DriverError as fault:
-            if fault.state not in ("IM002", "01000"):
+        except DriverError as error:
+            if error.state not in ("IM002", "01000"):
                 raise
             known = pyodbc.drivers() if "DRIVER" in settings else pyodbc.dataSources()
             wanted = (settings.get("DRIVER") or settings.get("DSN", given)).strip("{}")
-            problem = f"ODBC has no driver or data source {wanted}: {fault} {nearest(wanted, known)}"
+            problem = f"ODBC has no driver or data source {wanted}: {error} {nearest(wanted, known)}"
             raise MigrateError(address.scrub(problem)) from None
 
     return connect
@@ -84,7 +84,7 @@ def _braced(value: str) -> str:
 
 
 @contextmanager
-def _faults() -> Iterator[None]:
+def _driver_errors() -> Iterator[None]:
     try:
         yield
     except _pyodbc().Error as error:
@@ -103,13 +103,13 @@ class OdbcConnection(Connection):
         pyodbc = _pyodbc()
         self._connection = connection
         self._running: Any = None
-        with _faults():
+        with _driver_errors():
             name, quote = map(connection.getinfo, (pyodbc.SQL_DBMS_NAME, pyodbc.SQL_IDENTIFIER_QUOTE_CHAR))
         super().__init__(name, quote, borrowed=borrowed)
 
     @contextmanager
     def _cursor(self) -> Iterator[Any]:
-        with _faults():
+        with _driver_errors():
             cursor = self._running = self._connection.cursor()
             try:
                 yield cursor
@@ -118,11 +118,11 @@ class OdbcConnection(Connection):
                 with suppress(_pyodbc().Error):
                     cursor.close()
 
-    def records(self, sql: str, parameters: Sequence[str] = ()) -> list[Record]:
+    def records(self, sql: str, parameters: Sequence[str] = ()) -> list[TextRow]:
         with self._cursor() as cursor:
             return _records(cursor.execute(sql, *parameters))
 
-    def metadata(self, topic: Topic, schema: str | None, table: str) -> list[Record]:
+    def metadata(self, topic: Topic, schema: str | None, table: str) -> list[TextRow]:
         with self._cursor() as cursor:
             match topic:
                 case "tables":
@@ -211,11 +211,11 @@ class OdbcConnection(Connection):
             cursor.executemany(sql, [*zip(*map(_parameters, columns, batch.columns), strict=True)])
 
     def commit(self) -> None:
-        with _faults():
+        with _driver_errors():
             self._connection.commit()
 
     def rollback(self) -> None:
-        with _faults():
+        with _driver_errors():
             self._connection.rollback()
 
     def in_autocommit(self) -> bool:
@@ -223,15 +223,15 @@ class OdbcConnection(Connection):
 
     def cancel(self) -> None:
         if (cursor := self._running) is not None:
-            with _faults():
+            with _driver_errors():
                 cursor.cancel()
 
     def close(self) -> None:
-        with _faults():
+        with _driver_errors():
             self._connection.close()
 
 
-def _records(cursor: Any) -> list[Record]:
+def _records(cursor: Any) -> list[TextRow]:
     names = [column[0].upper() for column in cursor.description]
     return [
         {name: None if value is None else str(value) for name, value in zip(names, row, strict=True)}

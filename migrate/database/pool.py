@@ -32,7 +32,7 @@ Result = TypeVar("Result")
 
 # One sign-on at a time, so that a refusal is known before the next attempt. Three can disable a profile.
 _signing_on: dict[Address, threading.Lock] = defaultdict(threading.Lock)
-_turned_away: dict[Address, tuple[float, str]] = {}
+_failed_sign_ons: dict[Address, tuple[float, str]] = {}
 
 
 class ConnectionOptions(Protocol):
@@ -116,10 +116,10 @@ class ConnectionPool:
             driver = jdbc if self._address.connection.lower().startswith("jdbc:") else odbc
             try:
                 self._connectors[access] = driver.connector(self._address, access)
-            except DriverError as fault:
-                raise MigrateError(self._scrub(f"the driver for {self.name} failed: {fault}")) from None
+            except DriverError as error:
+                raise MigrateError(self._scrub(f"the driver for {self.name} failed: {error}")) from None
         stop = self._stop
-        return in_background(lambda: self._persist(what, work, access, stop))
+        return in_background(lambda: self._with_retries(what, work, access, stop))
 
     def interrupt(self, running: list[Future[Any]]) -> None:
         """Stop the work in hand, and give it a moment to tidy up."""
@@ -139,24 +139,24 @@ class ConnectionPool:
             self.closings += 1
         wait([in_background(connection.close) for connection in connections], timeout=2)
 
-    def _persist(
+    def _with_retries(
         self, what: str, work: Callable[[Connection], Result], access: Access, stop: threading.Event
     ) -> Result:
         def is_worth_retrying(attempt: RetryCallState) -> bool:
-            fault = attempt.outcome and attempt.outcome.exception()
-            if not isinstance(fault, DriverError) or stop.is_set() or attempt.attempt_number > self._retries_allowed:
+            error = attempt.outcome and attempt.outcome.exception()
+            if not isinstance(error, DriverError) or stop.is_set() or attempt.attempt_number > self._retries_allowed:
                 return False
             return (
-                fault.locked
-                or (fault.lost and not self.is_borrowed)
-                or (fault.internal and attempt.attempt_number == 1)
+                error.locked
+                or (error.lost and not self.is_borrowed)
+                or (error.internal and attempt.attempt_number == 1)
             )
 
         def announce(attempt: RetryCallState) -> None:
             self.retried += 1
-            fault = self._scrub(str(attempt.outcome and attempt.outcome.exception()))
+            error = self._scrub(str(attempt.outcome and attempt.outcome.exception()))
             counts = attempt.attempt_number, self._retries_allowed
-            log.warning("%s: %s Retry %d of %d in %g s.", what, fault, *counts, attempt.upcoming_sleep)
+            log.warning("%s: %s Retry %d of %d in %g s.", what, error, *counts, attempt.upcoming_sleep)
 
         def pause(seconds: float) -> None:
             if stop.wait(seconds):
@@ -166,11 +166,11 @@ class ConnectionPool:
         try:
             retrying = Retrying(retry=is_worth_retrying, wait=waits, before_sleep=announce, sleep=pause)
             return retrying(lambda: self._attempt(work, access, stop))
-        except DriverError as fault:
+        except DriverError as error:
             if self._address and not self._has_answered:
-                problem = f"cannot reach {self.name}: {fault} Check the host, the port and the firewall."
-                raise self._turn_away(self._address, problem, SILENCE_STANDS) from None
-            raise MigrateError(self._scrub(f"{what} failed: {fault}")) from None
+                problem = f"cannot reach {self.name}: {error} Check the host, the port and the firewall."
+                raise self._note_failure(self._address, problem, SILENCE_STANDS) from None
+            raise MigrateError(self._scrub(f"{what} failed: {error}")) from None
 
     @property
     def _retries_allowed(self) -> int:
@@ -206,7 +206,7 @@ class ConnectionPool:
         address = self._address
         assert address
         with _signing_on[address]:
-            until, problem = _turned_away.get(address, (0.0, ""))
+            until, problem = _failed_sign_ons.get(address, (0.0, ""))
             if time.monotonic() < until:
                 raise MigrateError(problem)
             try:
@@ -217,25 +217,25 @@ class ConnectionPool:
                 )
                 if self._has_answered:
                     raise DriverError(problem, "08001") from None
-                raise self._turn_away(address, problem, SILENCE_STANDS) from None
-            except DriverError as fault:
-                if fault.untrusted:
-                    problem = f"the TLS certificate of {self.name} is not trusted: {fault}"
-                    raise self._turn_away(address, problem, SILENCE_STANDS) from None
-                if not fault.refusal:
+                raise self._note_failure(address, problem, SILENCE_STANDS) from None
+            except DriverError as error:
+                if error.untrusted:
+                    problem = f"the TLS certificate of {self.name} is not trusted: {error}"
+                    raise self._note_failure(address, problem, SILENCE_STANDS) from None
+                if not error.refusal:
                     raise
                 ask_password.cache_clear()
                 problem = (
-                    f"{self.name} refused the sign-on: {fault} It is not tried again, which could disable the user."
+                    f"{self.name} refused the sign-on: {error} It is not tried again, which could disable the user."
                 )
                 if not address.password:
                     problem += f" If a password is needed, set {self._password_variable}."
-                raise self._turn_away(address, problem, REFUSAL_STANDS) from None
+                raise self._note_failure(address, problem, REFUSAL_STANDS) from None
         self._has_answered = True
         return connection
 
-    def _turn_away(self, address: Address, problem: str, seconds: float) -> MigrateError:
-        _turned_away[address] = time.monotonic() + seconds, self._scrub(problem)
+    def _note_failure(self, address: Address, problem: str, seconds: float) -> MigrateError:
+        _failed_sign_ons[address] = time.monotonic() + seconds, self._scrub(problem)
         return MigrateError(self._scrub(problem))
 
     def _scrub(self, message: str) -> str:
@@ -248,6 +248,6 @@ def _borrow(connection: Any) -> Connection:
             return jdbc.JdbcConnection(connection.jconn, borrowed=True)
         if hasattr(connection, "getinfo"):
             return odbc.OdbcConnection(connection, borrowed=True)
-    except DriverError as fault:
-        raise MigrateError(f"the connection cannot be used: {fault}") from None
+    except DriverError as error:
+        raise MigrateError(f"the connection cannot be used: {error}") from None
     raise MigrateError(f"a {type(connection).__name__} is not an open JayDeBeApi or pyodbc connection.")

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from sqlglot import tokenize
-from sqlglot.errors import TokenError
+from sqlglot import exp, parse_one, tokenize
+from sqlglot.errors import SqlglotError, TokenError
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokenizer_core import Token, TokenType
 
-DIALECT = "oracle"  # the nearest that sqlglot has to Db2: names in upper case, with $, # and @
+_DIALECT = "oracle"  # the nearest that sqlglot has to Db2: names in upper case, with $, # and @
 
 _NAME = "MIGRATE_ROWS"
 _DEPTH = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
@@ -33,13 +34,18 @@ def selecting_from(query: str, columns: Sequence[str], items: str, where: str = 
     ).rstrip()
 
 
-def without_last_clauses(query: str) -> str:
-    return query[: _start_of_last_clauses(query, _outside_parentheses(query))]
+def parse_query(query: str) -> exp.Expr | None:
+    """With its names as the host reads them. None where sqlglot does not know its syntax."""
+    try:
+        statement = query[: _start_of_last_clauses(query, _outside_parentheses(query))]
+        return normalize_identifiers(parse_one(statement, _DIALECT), _DIALECT)
+    except SqlglotError:
+        return None
 
 
 def _outside_parentheses(query: str) -> list[Token]:
     try:
-        tokens = tokenize(query, DIALECT)
+        tokens = tokenize(query, _DIALECT)
     except TokenError:
         return []
     depths = accumulate(_DEPTH.get(token.token_type, 0) for token in tokens)

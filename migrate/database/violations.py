@@ -42,15 +42,15 @@ class Violation:
         return self.constraint == _FOREIGN_KEY
 
 
-def violation_of(fault: DriverError) -> Violation | None:
+def violation_of(error: DriverError) -> Violation | None:
     """None unless a row is at fault, so that the load can go on without it."""
-    if not fault.state.startswith(("22", "23", "44")):
+    if not error.state.startswith(("22", "23", "44")):
         return None
-    message, constraint = fault.message.partition(" Detail: ")[0], _CONSTRAINTS.get(fault.state, "")
-    codes = ", ".join([*_DB2_MESSAGE.findall(message)[:1], f"SQLSTATE {fault.state}"])
-    column = _first(_COLUMN, message) if fault.state in ("23502", *_BAD_VALUES) else ""
-    if fault.state.startswith("22"):
-        problem = f"a value {_BAD_VALUES.get(fault.state, 'does not suit the type of its column')}"
+    message, constraint = error.message.partition(" Detail: ")[0], _CONSTRAINTS.get(error.state, "")
+    codes = ", ".join([*_DB2_MESSAGE.findall(message)[:1], f"SQLSTATE {error.state}"])
+    column = _first(_COLUMN, message) if error.state in ("23502", *_BAD_VALUES) else ""
+    if error.state.startswith("22"):
+        problem = f"a value {_BAD_VALUES.get(error.state, 'does not suit the type of its column')}"
     elif name := "" if constraint == _NOT_NULL else _first(_NAME, message):
         problem = " ".join(filter(None, ["it breaks the", constraint, "constraint", name]))
     else:

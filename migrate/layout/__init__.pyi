@@ -19,15 +19,12 @@ from .copybook import first_comp as first_comp
 from .copybook import protocol_copybook as protocol_copybook
 from .copybook import read_copybook as read_copybook
 from .copybook import read_records as read_records
-from .ddl import read_tables as read_tables
 from .dds import LogicalFile as LogicalFile
-from .dds import read_dds as read_dds
 from .dds import read_logical_file as read_logical_file
 from .dds import read_references as read_references
 from .double_byte import SHIFT_IN as SHIFT_IN
 from .double_byte import SHIFT_OUT as SHIFT_OUT
 from .double_byte import WIDE_BLANK as WIDE_BLANK
-from .fdf import read_fdf as read_fdf
 from .field_types import NATIONAL_ZEROS as NATIONAL_ZEROS
 from .field_types import digit_values as digit_values
 from .field_types import is_dbcs_only as is_dbcs_only
@@ -55,8 +52,9 @@ from .languages import language_of as language_of
 from .languages import other_source as other_source
 from .languages import refuse_description as refuse_description
 from .listing import is_listing as is_listing
-from .listing import read_listing as read_listing
 from .load import YAML_SUFFIXES as YAML_SUFFIXES
+from .load import DescribedTable as DescribedTable
+from .load import described_tables as described_tables
 from .load import describes_tables as describes_tables
 from .load import load_description as load_description
 from .load import load_layout as load_layout

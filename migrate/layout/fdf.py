@@ -10,7 +10,7 @@ from migrate.layout.offsets import end_to_end
 from migrate.layout.options import check_record, option_problems
 from migrate.layout.records import Layout
 from migrate.layout.source_text import SourceMistakes, member_name, read_source_lines, readable, require_decoded
-from migrate.layout.types import parse_type
+from migrate.layout.types import digits_in, parse_type
 
 _DOS_RANDOM, _BASIC_RANDOM, _NO_CONVERSION, _DOS_RANDOM_2 = 2, 4, 6, 8
 # The data types of each type of file that is binary. The others are text or cells.
@@ -21,7 +21,7 @@ _BINARY_FILES = {
     _DOS_RANDOM_2: {1: Kind.CHAR, 3: Kind.BYTES, 4: Kind.BINARY, 5: Kind.ZONED, 6: Kind.PACKED},
 }
 _TEXT_FILE = {1: Kind.CHAR, 2: Kind.EDITED, 3: Kind.CHAR, 9: Kind.EDITED}
-_BINARY_DIGITS = {1: 2, 2: 4, 3: 6, 4: 9, 8: 18}
+_BINARY_WIDTHS = (1, 2, 3, 4, 8)
 _POINTS = {"1": ".", "2": ",", "3": None, "*": None}  # None leaves it to the PC that made the file
 
 _FILE_TYPE = re.compile(r"PCFT +([0-9]{1,2})( .*)?", re.IGNORECASE)
@@ -61,12 +61,12 @@ def read_fdf(path: Path, encoding: str | None = None) -> Layout:
 
 def _field(file_type: int, data_type: int, width: int, scale: int, point: str | None) -> Field:
     kind = _BINARY_FILES.get(file_type, _TEXT_FILE).get(data_type)
-    if kind is None or (kind is Kind.BINARY and width not in _BINARY_DIGITS):
+    if kind is None or (kind is Kind.BINARY and width not in _BINARY_WIDTHS):
         raise MigrateError(
             f"data type {data_type} of {width} bytes is not read in a file of type {file_type}. Transfer the data as"
             " text or CSV. If this field is text already, change its type to 1."
         )
-    size = _BINARY_DIGITS[width] if kind is Kind.BINARY else 2 * width - 1 if kind is Kind.PACKED else width
+    size = digits_in(kind, width)
     field = parse_type(f"{kind}({size}:{scale})" if scale else f"{kind}({size})")
     if kind is Kind.BINARY:
         storage = None if width == field.width else width

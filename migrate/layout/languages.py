@@ -50,6 +50,10 @@ class OtherSource:
     describes_table: bool = False
     remedy: str = "Use the DDS, copybook, CREATE TABLE or column listing of the file that holds the data."
 
+    @property
+    def problem(self) -> str:
+        return f"is {self.name}, which cannot be read as a layout. {self.remedy}"
+
 
 _LIST_COLUMNS = "Run DSPFFD with OUTPUT(*OUTFILE), and save that file as CSV with its column names."
 _DDS_CODE = rf"{_MARGIN}.{{6}}[^*\n]"

@@ -3,7 +3,7 @@
 import re
 
 from migrate.core import MigrateError, nearest
-from migrate.layout.fields import MAX_DIGITS, Field, all_field_types
+from migrate.layout.fields import MAX_BINARY_BYTES, MAX_DIGITS, Field, Kind, all_field_types
 
 WHOLE_SECONDS = "YYYY-MM-DD-hh.mm.ss"
 
@@ -30,3 +30,10 @@ def timestamp_of_width(width: int) -> Field:
     """As Db2 stores one. The bytes past the seconds are a period and their fraction."""
     fraction = "f" * min(width - len(WHOLE_SECONDS) - 1, MAX_DIGITS)
     return parse_type(f"timestamp({WHOLE_SECONDS}{f'.{fraction}' if fraction else ''})")
+
+
+def digits_in(kind: str, width: int) -> int:
+    """The size of a field that takes so many bytes."""
+    if kind is Kind.BINARY:
+        return len(str(2 ** (8 * min(width, MAX_BINARY_BYTES) - 1))) - 1
+    return 2 * width - 1 if kind is Kind.PACKED else width

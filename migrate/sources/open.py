@@ -45,10 +45,6 @@ def open_source(
     return keyed(source, name, options)
 
 
-def options_taken(file_type: str) -> frozenset[str]:
-    return SOURCE_KINDS[file_type].options
-
-
 def open_frame(name: str, data: Any, options: SourceOptions, folder: Path | None = None) -> Source:
     """A frame may stand in for a mapping's file or table. It takes the layout, whose path starts from `folder`."""
     from migrate.sources.frames import FrameSource

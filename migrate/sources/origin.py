@@ -11,11 +11,13 @@ from migrate.sources.source import SnapshotOrigin, Source, open_snapshot
 
 # For which rows are copied, and how they read.
 _DECISIVE = ("table", "query", "member", "ccsid", "encoding", "layout", "plugin", "plugin_options")
+# These are recorded even where they are not given, since a snapshot without them does not say that they were not.
+_DECODING = ("blank_numbers", "low_values")
 
 
 def origin_of(options: SourceOptions, folder: Path) -> SnapshotOrigin:
     """Each option as written, and a checksum of what it means. The environment's values are not recorded."""
-    origin = {}
+    origin = {name: {"written": getattr(options, name) or ""} for name in _DECODING if not options.plugin}
     for name in _DECISIVE:
         if value := options.open_options() if name == "plugin_options" else getattr(options, name):
             written = _as_text(value)
@@ -44,11 +46,11 @@ def open_saved(name: str, options: SourceOptions, folder: Path, saved: Path) -> 
     if snapshot is None:
         raise MigrateError(f"holds no complete snapshot of source {name}. Run without --snapshot.", Place(saved))
     then, now = snapshot.origin or {}, origin_of(options, folder)
-    for option in _DECISIVE:
+    for option in (*_DECISIVE, *(name for name in _DECODING if name in then)):
         before, after = then.get(option, {}), now.get(option, {})
         compared = "sha256" if "sha256" in after else "written"
         if before.get(compared) != after.get(compared):
-            was = before.get("written", "none")
+            was = before.get("written") or "none"
             change = f"it was {was}" if was != after.get("written") else f"{was} has changed since"
             raise MigrateError(
                 f"the snapshot of source {name} in {saved} was made from another `{option}`: {change}."

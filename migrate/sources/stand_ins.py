@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from migrate.codec import Rows, assemble, decimal_text, single, take, texts, to_numpy, unpack, without_faults
-from migrate.core import MigrateError, Place, nearest
+from migrate.core import MigrateError, Place
 from migrate.layout import BYTES_KINDS, TEXT_KINDS, Column, Field, Layout, Schema, load_description
 from migrate.sources.cells import Conventions, Sample, cell_column, lengths, option_for, trimmed, typed
 from migrate.sources.frames import FrameSource
 from migrate.sources.options import SourceOptions
+from migrate.sources.records import chosen_record
 from migrate.sources.source import Source
 
 
@@ -23,13 +24,7 @@ def layout_of(options: SourceOptions, folder: Path) -> Layout | None:
     if not options.layout:
         return None
     described = load_description(folder / options.layout, options.compiler or "mainframe")
-    if isinstance(described, Layout):
-        return described
-    records = {record.name.upper(): record for record in described.records}
-    wanted = options.record or (next(iter(records)) if len(records) == 1 else "")
-    if wanted.upper() not in records:
-        raise MigrateError(f"`record` should name a record of {options.layout}. {nearest(wanted, records)}")
-    return records[wanted.upper()]
+    return described if isinstance(described, Layout) else chosen_record(described, options)
 
 
 class StandIn(Source):

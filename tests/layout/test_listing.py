@@ -71,7 +71,7 @@ def test_a_listing_of_a_library(tmp_path):
     assert [layout.name for layout in found.layouts] == ["A", "B"]
     assert found.passed_over == {"no physical file": [path / "A1"]}
     assert migrate.inspect(path, out=tmp_path, file_type="csv").layouts[0].rows == 3
-    with pytest.raises(MigrateError, match="lists 3 tables"):
+    with pytest.raises(MigrateError, match="describes 3 tables"):
         load_layout(path)
 
 

@@ -1,3 +1,5 @@
+import json
+
 import pyarrow as pa
 import pytest
 
@@ -106,3 +108,24 @@ def test_a_snapshot_of_other_rows_is_refused(folder):
     with pytest.raises(MigrateError, match="no complete snapshot"):
         open_source("P", options(text), folder, folder)
     assert open_source("C", options("file: codes.csv"), folder, folder / "saved").names == ["Code", "Text", "Note"]
+
+
+@pytest.mark.parametrize("option", ["blank_numbers: zero", "low_values: blank"])
+@pytest.mark.parametrize("was_given", [True, False])
+def test_a_snapshot_that_was_decoded_in_another_way_is_refused(folder, option, was_given):
+    plain = "connection: jdbc:x\ntable: A.B"
+    then, now = (f"{plain}\n{option}", plain)[:: 1 if was_given else -1]
+    save(folder, then)
+
+    assert open_source("P", options(then), folder, folder / "saved")
+    with pytest.raises(MigrateError, match=f"another `{option.split(':')[0]}`: it was"):
+        open_source("P", options(now), folder, folder / "saved")
+
+
+def test_a_snapshot_that_does_not_say_how_it_was_decoded_still_opens(folder):
+    text = "connection: jdbc:x\ntable: A.B\nlow_values: blank"
+    save(folder, text)
+    manifest = json.loads((path := folder / "saved/snapshot.json").read_text())
+    path.write_text(json.dumps(manifest | {"origin": {"table": manifest["origin"]["table"]}}))
+
+    assert read_source(open_source("P", options(text), folder, folder / "saved")).rows == [(1, 2)]

@@ -168,7 +168,7 @@ def _item(sentence: list[Word]) -> DataItem | None:
         return None
     if not (1 <= level <= _DEEPEST_LEVEL or level == _INDEPENDENT_LEVEL):
         raise MigrateError(f"{first.text[:40]} is not a level number. An entry starts with 01 to 49, 66, 77 or 88.")
-    words = _Words(rest)
+    words = _EntryWords(rest)
     item = DataItem(level, words.name() if words.at_name() else FILLER, first.place)
     while words.left:
         place = words.left[0].place
@@ -181,7 +181,7 @@ def _item(sentence: list[Word]) -> DataItem | None:
     return item
 
 
-class _Words:
+class _EntryWords:
     def __init__(self, words: list[Word]) -> None:
         self.left = deque(words)
 
@@ -230,7 +230,7 @@ class _Words:
         return int(text)
 
 
-def _read_clause(item: DataItem, words: _Words) -> None:
+def _read_clause(item: DataItem, words: _EntryWords) -> None:
     words.skip("USAGE", "IS")
     word = words.peek()
     if word in _USAGES:
@@ -252,7 +252,7 @@ def _read_clause(item: DataItem, words: _Words) -> None:
         )
 
 
-def _picture(item: DataItem, words: _Words) -> None:
+def _picture(item: DataItem, words: _EntryWords) -> None:
     words.skip("PIC", "PICTURE", "IS")
     if item.picture:
         raise MigrateError("has two pictures. Keep one.")
@@ -261,12 +261,12 @@ def _picture(item: DataItem, words: _Words) -> None:
         item.picture += words.take("a length")
 
 
-def _redefines(item: DataItem, words: _Words) -> None:
+def _redefines(item: DataItem, words: _EntryWords) -> None:
     words.skip("REDEFINES")
     item.redefines = words.name()
 
 
-def _occurs(item: DataItem, words: _Words) -> None:
+def _occurs(item: DataItem, words: _EntryWords) -> None:
     words.skip("OCCURS")
     if item.occurs:
         raise MigrateError("has OCCURS twice. Put the inner table in a group of its own.")
@@ -284,13 +284,13 @@ def _occurs(item: DataItem, words: _Words) -> None:
         raise MigrateError(f"OCCURS at most {item.occurs} times leaves no room for an item. Correct the count.")
 
 
-def _table_names(item: DataItem, words: _Words) -> None:
+def _table_names(item: DataItem, words: _EntryWords) -> None:
     words.skip("ASCENDING", "DESCENDING", "INDEXED", "KEY", "IS", "BY")
     while not words.at_clause():
         words.qualified_name()
 
 
-def _sign(item: DataItem, words: _Words) -> None:
+def _sign(item: DataItem, words: _EntryWords) -> None:
     words.skip("SIGN", "IS")
     item.sign = words.take("LEADING or TRAILING")
     if item.sign not in ("LEADING", "TRAILING"):
@@ -298,26 +298,26 @@ def _sign(item: DataItem, words: _Words) -> None:
     item.separate = words.skip("SEPARATE", "CHARACTER")
 
 
-def _value(item: DataItem, words: _Words) -> None:
+def _value(item: DataItem, words: _EntryWords) -> None:
     words.skip("VALUE", "VALUES", "IS", "ARE", "ALL")
     words.take("a value")
     while words.skip("&"):
         words.take("a value")
 
 
-def _synchronized(item: DataItem, words: _Words) -> None:
+def _synchronized(item: DataItem, words: _EntryWords) -> None:
     item.synchronized = words.skip("SYNC", "SYNCHRONIZED", "LEFT", "RIGHT")
 
 
-def _blank_when_zero(item: DataItem, words: _Words) -> None:
+def _blank_when_zero(item: DataItem, words: _EntryWords) -> None:
     item.blank_when_zero = words.skip("BLANK", "WHEN", "ZERO", "ZEROS", "ZEROES")
 
 
-def _justified(item: DataItem, words: _Words) -> None:
+def _justified(item: DataItem, words: _EntryWords) -> None:
     item.justified = words.skip("JUST", "JUSTIFIED", "RIGHT")
 
 
-def _like(item: DataItem, words: _Words) -> None:
+def _like(item: DataItem, words: _EntryWords) -> None:
     words.skip("LIKE")
     item.like = words.qualified_name()
     if change := re.fullmatch(r"\(([-+]?[0-9]{1,7})\)", words.peek()):
@@ -325,7 +325,7 @@ def _like(item: DataItem, words: _Words) -> None:
         item.longer_by = int(change[1])
 
 
-def _format(item: DataItem, words: _Words) -> None:
+def _format(item: DataItem, words: _EntryWords) -> None:
     words.skip("FORMAT", "OF")
     kind = words.take("DATE, TIME or TIMESTAMP")
     words.skip("IS")
@@ -336,16 +336,16 @@ def _format(item: DataItem, words: _Words) -> None:
     item.format = date_type(kind, literal, size)
 
 
-def _without_effect(item: DataItem, words: _Words) -> None:
+def _without_effect(item: DataItem, words: _EntryWords) -> None:
     words.skip("EXTERNAL", "GLOBAL", "VOLATILE")
 
 
-def _indicator(item: DataItem, words: _Words) -> None:
+def _indicator(item: DataItem, words: _EntryWords) -> None:
     words.skip("INDICATOR", "INDICATORS", "INDIC")
     words.take("its number")
 
 
-_CLAUSES: dict[str, Callable[[DataItem, _Words], None]] = {
+_CLAUSES: dict[str, Callable[[DataItem, _EntryWords], None]] = {
     **dict.fromkeys(["PIC", "PICTURE"], _picture),
     "REDEFINES": _redefines,
     "OCCURS": _occurs,

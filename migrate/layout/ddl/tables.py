@@ -115,19 +115,6 @@ def _mark_unknown(tables: list[DeclaredTable], remark: Token, kind: Kind) -> Non
                 table.fields[name] = replace(column, format="unknown")
 
 
-def read_only_table(path: Path) -> Layout:
-    tables = read_tables(path)
-    if not tables:
-        raise MigrateError("has no CREATE TABLE statement. Generate the table's SQL, and save that.", Place(path))
-    first, *others = tables
-    if others:
-        raise MigrateError(
-            f"creates {len(others) + 1} tables, and a layout is one. `migrate inspect` writes a layout for each.",
-            others[0].place,
-        )
-    return first.layout()
-
-
 class _Script:
     def __init__(self) -> None:
         self.tables: list[DeclaredTable] = []

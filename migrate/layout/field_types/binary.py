@@ -9,9 +9,17 @@ import pyarrow as pa
 from migrate.layout import faults
 from migrate.layout.code_pages import CodePage
 from migrate.layout.field_types.families import NumberType, nines
-from migrate.layout.fields import MAX_BIGINT_DIGITS, MAX_EXACT_DIGITS, Bytes, Codec, DigitStep, Field, Kind, Mask
-
-MAX_BINARY_BYTES = 16
+from migrate.layout.fields import (
+    MAX_BIGINT_DIGITS,
+    MAX_BINARY_BYTES,
+    MAX_EXACT_DIGITS,
+    Bytes,
+    Codec,
+    DigitStep,
+    Field,
+    Kind,
+    Mask,
+)
 
 
 class Binary(NumberType):

@@ -1,3 +1,2 @@
 from .rows import is_listing as is_listing
 from .tables import read_listing as read_listing
-from .tables import read_only_listed as read_only_listed

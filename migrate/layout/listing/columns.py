@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from migrate.core import MigrateError, nearest
 from migrate.layout.dds import Definition, Keyword, as_field
-from migrate.layout.fields import Field
+from migrate.layout.fields import Field, Kind
 from migrate.layout.listing.rows import ListedColumn
-from migrate.layout.types import WHOLE_SECONDS, parse_type, timestamp_of_width
+from migrate.layout.types import WHOLE_SECONDS, digits_in, parse_type, timestamp_of_width
 
 # The catalog's types, as the DDS types that are stored alike.
 _DDS_TYPES = {
@@ -22,7 +22,7 @@ _DDS_TYPES = {
     "TIME": "T",
 }
 _INTEGER_DIGITS = {"SMALLINT": 4, "INTEGER": 9, "BIGINT": 18}
-_BINARY_DIGITS = {2: 4, 4: 9, 8: 18}
+_NUMBERS = {"P": Kind.PACKED, "S": Kind.ZONED, "B": Kind.BINARY}
 _YES = ("Y", "YES")
 
 
@@ -35,10 +35,11 @@ def outfile_field(row: ListedColumn) -> Field:
     keywords |= {"COLHDG": " ".join(filter(None, (row[f"WHCHD{line}"] for line in (1, 2, 3))))}
     keywords |= _format(type_, row["WHFMT"], row.cells.get("WHSEP", ""))
     length, decimals = (width - 2 * is_varying) // (2 if type_ == "G" else 1), None
-    if type_ in "PSB":
+    if type_ in _NUMBERS:
         decimals = row.needed("WHFLDP")
-        length = row.number("WHFLDD") or {"P": 2 * width - 1, "S": width}.get(type_) or _BINARY_DIGITS.get(width, 0)
-        length = min(length, _BINARY_DIGITS.get(width, 0)) if type_ == "B" else length
+        most = digits_in(_NUMBERS[type_], width)
+        length = row.number("WHFLDD") or most
+        length = min(length, most) if type_ == "B" else length
     flags = {"VARLEN": is_varying, "ALWNULL": row["WHNULL"].upper() in _YES}
     field = _stored(row, row.name("WHFLDE", "WHFLDI"), type_, length, decimals, keywords, flags)
     if field.width != width:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from migrate.core import MigrateError, Mistake, Place
+from migrate.core import MigrateError, Mistake
 from migrate.layout.fields import Field, Kind
 from migrate.layout.listing.columns import catalog_field, outfile_field
 from migrate.layout.listing.rows import ListedColumn, read_listed_columns
@@ -71,13 +71,3 @@ def read_listing(path: Path, encoding: str | None = None) -> list[ListedTable]:
     for row in read_listed_columns(path, encoding):
         by_table[row.name("WHLIB", "TABLE_SCHEMA"), row.name("WHFILE", "TABLE_NAME") or member_name(path)].append(row)
     return [ListedTable(schema, name, rows) for (schema, name), rows in by_table.items()]
-
-
-def read_only_listed(path: Path) -> Layout:
-    first, *others = read_listing(path)
-    if others:
-        raise MigrateError(
-            f"lists {len(others) + 1} tables, and a layout is one. `migrate inspect` writes a layout for each.",
-            Place(path, others[0].rows[0].place.line),
-        )
-    return first.layout()

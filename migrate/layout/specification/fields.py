@@ -20,7 +20,7 @@ from migrate.layout.specification.phrases import (
 )
 from migrate.layout.specification.pictures import picture_field
 from migrate.layout.specification.rows import Row
-from migrate.layout.types import parse_type
+from migrate.layout.types import digits_in, parse_type
 
 _FILLER_NAME = re.compile(r"(FILLER|RESERVED|UNUSED|BLANKS?|SPACES|NOT_USED)(_?\d+)?")
 _CODED_NUMBERS = (Kind.ZONED, Kind.PACKED, Kind.BINARY)
@@ -156,16 +156,10 @@ def _named(traits: Traits, width: int | None) -> Field:
         raise MigrateError("has no type. Give one, such as A for text or N for a number.")
     kind = traits.get("kind") or (Kind.CHAR if traits.get("family") == "text" else Kind.DIGITS)
     marks = (kind is Kind.DIGITS and "sign" in traits) + bool(traits.get("point"))
-    size = traits.get("size") or (width and _digits_in(kind, width - marks)) or traits.get("usual_size")
+    size = traits.get("size") or (width and digits_in(kind, width - marks)) or traits.get("usual_size")
     if not size:
         raise MigrateError("has no length. Give its length, or its start and end.")
     return replace(parse_type(f"{kind}({size})"), point=traits.get("point"))
-
-
-def _digits_in(kind: Kind, width: int) -> int:
-    if kind is Kind.BINARY:
-        return 4 if width <= 2 else 9 if width <= 4 else 18
-    return 2 * width - 1 if kind is Kind.PACKED else width
 
 
 def _temporal(traits: Traits) -> Field:

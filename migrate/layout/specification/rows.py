@@ -15,14 +15,14 @@ _TOTAL = re.compile(
     r"(?:total(?: record)?(?: length| size| bytes)?|record (?:length|size)|lrecl)\b(\D{0,20}\d{1,7})?", re.IGNORECASE
 )
 
-Line = tuple[int, Sequence[str]]  # its number, and its cells
+NumberedCells = tuple[int, Sequence[str]]  # a line of a sheet
 
 
 @dataclass(frozen=True)
 class SpecificationSheet:
     name: str  # of its record, where it has no column for that
     file: str  # as messages show it
-    lines: Sequence[Line]
+    lines: Sequence[NumberedCells]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class SheetContent:
     lengths: list[tuple[str, int, Place]] = field(default_factory=list)  # that totals state, by record
 
 
-def is_specification(lines: Sequence[Line], *, stated: bool) -> bool:
+def is_specification(lines: Sequence[NumberedCells], *, stated: bool) -> bool:
     """A list of parts may have a name, a type and a length too. Unless the user has `stated` it, more must tell."""
     for _, cells in lines[:MAX_TITLE_ROWS]:
         if header := read_header(cells):

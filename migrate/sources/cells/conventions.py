@@ -43,7 +43,7 @@ def option_for(field: Field) -> str | None:
 
 
 @dataclass
-class _Tally:
+class _VoteCount:
     votes: Counter[str] = field(default_factory=Counter)  # values with one reading
     doubts: int = 0  # values with two
     example: tuple[int, str] = (0, "")
@@ -77,7 +77,7 @@ class Conventions:
         self._place, self._samples, self._commas = place, samples, commas
         self._stated = {"decimal": options.decimal, "date_order": options.date_order}
         self._options = {field: option for field in fields if (option := option_for(field))}
-        self._tallies: defaultdict[Field, _Tally] = defaultdict(_Tally)
+        self._tallies: defaultdict[Field, _VoteCount] = defaultdict(_VoteCount)
         self._found: dict[Field, str] = {}
 
     def of(self, sample: Sample) -> dict[str, str]:
@@ -98,7 +98,7 @@ class Conventions:
 
     def _find(self, field: Field, option: str, sample: Sample) -> str:
         lines, cells_of = sample
-        here = _Tally()
+        here = _VoteCount()
         here.add(option, cells_of(field), lines)
         return self._survey(field, option) if here.telling else _in_layout(field) or _CHOICES[option][0]
 
@@ -125,7 +125,7 @@ class Conventions:
             return True
         return False
 
-    def _decide(self, field: Field, option: str, tally: _Tally) -> str:
+    def _decide(self, field: Field, option: str, tally: _VoteCount) -> str:
         own, in_layout = _clear_winner(tally.votes, tally.doubts), _in_layout(field)
         line, value = tally.example
         if option == "date_order" and tally.doubts and field.pattern[2] not in value:

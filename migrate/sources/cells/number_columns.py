@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 
 from migrate.codec import Indexes, is_valid, only, to_arrow
 from migrate.layout import MAX_EXACT_DIGITS, Field, Kind
+from migrate.sources.cells.numbers import MARKS
 from migrate.sources.cells.parsing import matching
 from migrate.sources.cells.typed_cells import trimmed, typed
-
-_MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the one between thousands
 
 
 def _spelling(point: str, group: str) -> str:
@@ -38,7 +37,7 @@ class NumberSurvey:
         cells = trimmed(cells.cast(pa.string()))
         weights = is_valid(cells) * (1 if counts is None else counts)
         self.filled += int(weights.sum())
-        for mark, (point, group) in _MARKS.items():
+        for mark, (point, group) in MARKS.items():
             fits = matching(cells, _spelling(point, group))
             if len(others := np.flatnonzero(weights * ~fits)):
                 self._misfits[mark] += int(weights[others].sum())
@@ -50,7 +49,7 @@ class NumberSurvey:
 
     @property
     def mark(self) -> str:
-        return self.stated or min(_MARKS, key=lambda mark: self._misfits[mark])
+        return self.stated or min(MARKS, key=lambda mark: self._misfits[mark])
 
     @property
     def misfits(self) -> int:
@@ -78,5 +77,5 @@ class NumberSurvey:
     def read(self, cells: pa.Array, field: Field) -> pa.Array:
         """NULL for a blank, and for what is no number."""
         cells = trimmed(cells.cast(pa.string()))
-        cells = only(cells, matching(cells, _spelling(*_MARKS[self.mark])))
+        cells = only(cells, matching(cells, _spelling(*MARKS[self.mark])))
         return typed(cells, field, self.mark, np.zeros(len(cells), np.bool_))[0]

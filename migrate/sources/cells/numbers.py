@@ -11,12 +11,12 @@ from migrate.layout import MAX_BIGINT_DIGITS, Field, Holds
 from migrate.sources.cells.parsing import Parsed, chosen, lengths, matching, spread
 
 _BLANKS = "[ \u00a0\u202f\u2009]"
-_MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the one between thousands
+MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the one between thousands
 _WIDEST = 76  # digits of Arrow's largest decimal
 
 
 def _spelling(mark: str) -> str:
-    point, group = _MARKS[mark]
+    point, group = MARKS[mark]
     grouped = "|".join(rf"[1-9]\d{{0,2}}(?:{between}\d{{3}})+" for between in (group, _BLANKS, "['’]"))
     digits = rf"(?P<whole>{grouped}|\d*)(?:{point}(?P<fraction>\d*))?(?:[eE](?P<exponent>[-+]?\d{{1,3}}))?"
     return rf"(?P<before>[-+(−]?) *{digits} *(?P<after>[-+)]|CR|)"
@@ -58,7 +58,7 @@ def parse_number(values: pa.Array, field: Field, mark: str) -> Parsed:
 
 def _usual_spelling(field: Field, mark: str, whole_digits: int, scale: int) -> str:
     """Numbers that fit, and that Arrow reads exactly once their marks are changed."""
-    point, group = _MARKS[mark]
+    point, group = MARKS[mark]
     if field.holds is Holds.FLOAT:
         return rf"[-+]?\d+({point}\d+)?([eE][-+]?\d{{1,3}})?"
     wholes = [rf"\d{{1,{whole_digits}}}" if whole_digits else "0"]

@@ -31,7 +31,7 @@ from migrate.database import (
 )
 from migrate.layout import Kind, Schema
 from migrate.sources.database.moment import MomentProof
-from migrate.sources.database.ranges import Cutter, Range
+from migrate.sources.database.ranges import Range, TableSplitter
 from migrate.sources.database.reconciling import RangeTotals, false_nulls, row_stamp, write_counter
 from migrate.sources.database.shared_snapshot import SharedSnapshot
 from migrate.sources.options import SourceOptions
@@ -93,7 +93,7 @@ class TableExtractor:
     has_stamps: bool = field(init=False, default=False)  # which show every change
     _before: list[RangeState] = field(init=False, default_factory=list)
     _ranges: list[Range] = field(init=False, default_factory=list)
-    _tallies: list[RangeTotals] = field(init=False, default_factory=list)
+    _totals: list[RangeTotals] = field(init=False, default_factory=list)
     _is_resumed: bool = field(init=False, default=False)
     _writes: tuple[int, str | None] = field(init=False, default=(0, None))
     _false_nulls: str = field(init=False, default="")
@@ -109,8 +109,8 @@ class TableExtractor:
         expected = sum(state.rows for state in self._before)
         log.info("Copying %s: %d rows in %d ranges.", self.table, expected, len(self._ranges))
         with closing(self._each("reading", self._copy)) as copied:
-            for part, tally in copied:
-                self._tallies.append(tally)
+            for part, totals in copied:
+                self._totals.append(totals)
                 yield part
         self._compare_counts()
         self._compare_nulls()
@@ -187,8 +187,8 @@ class TableExtractor:
     def _new_ranges(self, states: list[RangeState]) -> list[Range]:
         def cut(connection: Connection, state: RangeState) -> list[Range]:
             with reading(connection, self.table, state.member) as name:
-                cutter = Cutter(connection, self.table, state.member, name, self.options.range_rows)
-                return cutter.cut(self.options.split, state.rows, state.deleted)
+                splitter = TableSplitter(connection, self.table, state.member, name, self.options.range_rows)
+                return splitter.cut(self.options.split, state.rows, state.deleted)
 
         ranges = [piece for state in states for piece in self._run(f"cutting {self.table}", partial(cut, state=state))]
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -233,7 +233,7 @@ class TableExtractor:
                 if len(running) == self.connections:
                     yield outcome(running[0])
                     running.popleft()
-                what = f"{doing} range {number + 1} of {len(self._ranges)} of {self.table}{piece.aside()}"
+                what = f"{doing} range {number + 1} of {len(self._ranges)} of {self.table}{piece.in_brackets()}"
                 task = partial(lambda number, piece, connection: work(connection, number, piece), number, piece)
                 running.append(self.pool.start(what, self.snapshot.around(task), self._access))
             while running:
@@ -245,13 +245,13 @@ class TableExtractor:
 
     def _copy(self, connection: Connection, number: int, piece: Range) -> tuple[Part, RangeTotals]:
         """A part takes its name only when it is whole, so a range that is read again adds no row twice."""
-        tally = RangeTotals(checksum=None if self.has_stamps else 0)
+        totals = RangeTotals(checksum=None if self.has_stamps else 0)
         if kept := finished_part(self.folder, number):
             stored = (unpack(batch, self.names) for batch in read_part(self.folder / kept.file))
-            deque(tally.counting(self.progress.watch(connection, number, stored)), maxlen=0)
-            return kept, tally
+            deque(totals.counting(self.progress.watch(connection, number, stored)), maxlen=0)
+            return kept, totals
         with closing(self._fetch(connection, number, piece)) as fetched:
-            return write_part(self.folder, number, self.schema, tally.counting(fetched)), tally
+            return write_part(self.folder, number, self.schema, totals.counting(fetched)), totals
 
     def _fetch(self, connection: Connection, number: int, piece: Range) -> Generator[Rows, None, None]:
         with reading(connection, self.table, piece.member) as name:
@@ -269,15 +269,15 @@ class TableExtractor:
 
     def _compare_counts(self) -> None:
         for state in self._before:
-            tallies = zip(self._ranges, self._tallies, strict=True)
-            if (read := sum(tally.rows for piece, tally in tallies if piece.member == state.member)) != state.rows:
+            counted = zip(self._ranges, self._totals, strict=True)
+            if (read := sum(totals.rows for piece, totals in counted if piece.member == state.member)) != state.rows:
                 raise self._changed(f"{read:,} rows were read{_of(state)}, but the server counted {state.rows:,}")
 
     def _compare_nulls(self) -> None:
         def compare(connection: Connection, number: int, piece: Range) -> str:
             with reading(connection, self.table, piece.member) as name:
-                differences = false_nulls(connection, name, piece, nullable, self._tallies[number])
-            return "; ".join(differences) + piece.aside() if differences else ""
+                differences = false_nulls(connection, name, piece, nullable, self._totals[number])
+            return "; ".join(differences) + piece.in_brackets() if differences else ""
 
         nullable = [binding for binding in self._comparable_bindings if binding.column.nullable]
         hides_errors = self.pool.run("signing on", lambda connection: connection.hides_mapping_errors, self._access)
@@ -299,9 +299,9 @@ class TableExtractor:
             return MomentProof.STAMPS
         log.info("Reading %s again, to compare it with its copy.", self.table)
         with closing(self._each("comparing", self._read_again)) as readings:
-            for piece, first, second in zip(self._ranges, self._tallies, readings, strict=True):
+            for piece, first, second in zip(self._ranges, self._totals, readings, strict=True):
                 if difference := first.difference(second):
-                    raise self._changed(difference + piece.aside())
+                    raise self._changed(difference + piece.in_brackets())
         return MomentProof.SECOND_READING
 
     def _read_again(self, connection: Connection, number: int, piece: Range) -> RangeTotals:

@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
-from sqlglot import exp, parse_one
+from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.scope import Scope, build_scope
 
 from migrate.core import MigrateError
-from migrate.database import DIALECT, Connection, Product, SqlColumn, describe, find_table, without_last_clauses
+from migrate.database import Connection, Product, SqlColumn, describe, find_table, parse_query
 from migrate.layout import TEXT_KINDS
 
 ColumnsOf = Callable[[str, str], tuple[SqlColumn, ...]]  # by library and table
@@ -31,7 +30,7 @@ def query_columns(connection: Connection, query: str) -> tuple[SqlColumn, ...]:
             return ()
 
     try:
-        scope = build_scope(normalize_identifiers(parse_one(without_last_clauses(query), DIALECT), DIALECT))
+        scope = build_scope(tree) if (tree := parse_query(query)) else None
         origins = [
             _origin(scope, column.name, columns_of) if scope and _is_vague(column) else None for column in columns
         ]

@@ -2,12 +2,10 @@
 
 from contextlib import suppress
 
-from sqlglot import exp, parse_one
-from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+from sqlglot import exp
 
 from migrate.core import MigrateError
-from migrate.database import DIALECT, Connection, HostCatalog, Product, find_table, without_last_clauses
+from migrate.database import Connection, HostCatalog, Product, find_table, parse_query
 
 
 def refuse_several_members(connection: Connection, query: str) -> None:
@@ -25,9 +23,7 @@ def refuse_several_members(connection: Connection, query: str) -> None:
 
 
 def _tables_in(query: str) -> list[tuple[str, str]]:
-    try:
-        tree = normalize_identifiers(parse_one(without_last_clauses(query), DIALECT), DIALECT)
-    except SqlglotError:
+    if (tree := parse_query(query)) is None:
         return []
     own = {("", each.alias) for each in tree.find_all(exp.CTE)}
     return sorted({(table.db, table.name) for table in tree.find_all(exp.Table) if table.name} - own)

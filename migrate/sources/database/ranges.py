@@ -29,14 +29,14 @@ class Range:
     def sorting(self) -> str:
         return f" ORDER BY {self.order}" if self.order else ""
 
-    def aside(self) -> str:
+    def in_brackets(self) -> str:
         """For messages: " (member Y1, records 1 to 250)"."""
         place = ", ".join(filter(None, [self.member and f"member {self.member}", self.label]))
         return f" ({place})" if place else ""
 
 
 @dataclass(frozen=True)
-class Cutter:
+class TableSplitter:
     connection: Connection
     table: CatalogTable
     member: str | None

@@ -26,9 +26,9 @@ class RangeTotals:
 
     @classmethod
     def of(cls, batches: Iterable[Rows]) -> Self:
-        tally = cls(checksum=0)
-        deque(tally.counting(batches), maxlen=0)
-        return tally
+        totals = cls(checksum=0)
+        deque(totals.counting(batches), maxlen=0)
+        return totals
 
     def counting(self, batches: Iterable[Rows]) -> Iterator[Rows]:
         for rows in batches:
@@ -87,7 +87,7 @@ def write_counter(connection: Connection, table: CatalogTable) -> str | None:
 
 
 def false_nulls(
-    connection: Connection, name: str, piece: Range, bindings: Sequence[ColumnBinding], tally: RangeTotals
+    connection: Connection, name: str, piece: Range, bindings: Sequence[ColumnBinding], totals: RangeTotals
 ) -> list[str]:
     differences = []
     for first in range(0, len(bindings), _COUNTS_A_QUERY):
@@ -98,6 +98,6 @@ def false_nulls(
         )
         found = connection.records(f"SELECT {selected} FROM {name} T{piece.condition()}", piece.parameters)[0]
         for binding, counted in zip(some, found.values(), strict=True):
-            if (theirs := int(counted or 0)) != (ours := tally.nulls[binding.field.name]):
+            if (theirs := int(counted or 0)) != (ours := totals.nulls[binding.field.name]):
                 differences.append(f"{binding.field.name} has {theirs} NULLs on the server and {ours} in the copy")
     return differences

@@ -51,11 +51,11 @@ class SharedSnapshot:
                 "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;"
                 f" SET TRANSACTION SNAPSHOT '{name}'; SET LOCAL migrate.snapshot = '{name}'"
             )
-        except DriverError as fault:
-            if fault.lost:
+        except DriverError as error:
+            if error.lost:
                 raise
             connection.rollback()
-            self._lose(str(fault))
+            self._lose(str(error))
 
     def _lose(self, reason: str) -> None:
         self._name = ""

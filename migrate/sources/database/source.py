@@ -173,7 +173,7 @@ class DatabaseSource(Source):
         with (
             scratch_folder() as spool,
             closing(self),
-            common_snapshot([self._site]) as shared,
+            common_snapshot([self._server]) as shared,
         ):
             extractor = self._extractor(Extraction(spool, STREAMING_CONNECTIONS), shared, None, alone=True)
             with closing(extractor.parts()) as parts:
@@ -193,7 +193,7 @@ class DatabaseSource(Source):
         with ExitStack() as stack:
             for source in extractions:
                 stack.callback(source.close)
-            shared = stack.enter_context(common_snapshot([source._site for source in extractions]))
+            shared = stack.enter_context(common_snapshot([source._server for source in extractions]))
             for source, extraction in extractions.items():
                 kept = complete_snapshot(source, replace(extraction, progress=lambda rows: None))
                 if extractors:
@@ -208,7 +208,7 @@ class DatabaseSource(Source):
         }
 
     @property
-    def _site(self) -> tuple[ConnectionPool, Product]:
+    def _server(self) -> tuple[ConnectionPool, Product]:
         return self._pool, Product.named(self._product)
 
     def _extractor(

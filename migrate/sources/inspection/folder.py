@@ -48,7 +48,7 @@ def account_for(unknown: list[Path], tables: Collection[str], patterns: Sequence
             found.pass_over(path, f"{other.name if other else 'the data'} of a table that a member describes")
         else:
             if other:
-                problem = f"is {other.name}, which cannot be read as a layout. {other.remedy}"
+                problem = other.problem
             elif path.is_dir() or path.suffix.lower() in TABLE_SUFFIXES:
                 problem = f"is {'a folder' if path.is_dir() else 'data or a specification'}. Inspect it by itself."
             else:

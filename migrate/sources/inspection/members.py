@@ -1,7 +1,7 @@
 """Layouts from source text: one member, or a folder of them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -13,24 +13,21 @@ from migrate.layout import (
     ENCODING_REMEDY,
     LOST_LETTER,
     Compiler,
+    DescribedTable,
     Formats,
     Language,
     Layout,
     copybook_name,
+    described_tables,
     describes_tables,
     first_comp,
-    is_listing,
     language_of,
     load_layout,
     looks_ebcdic,
     member_name,
     other_source,
     read_copybook,
-    read_dds,
-    read_fdf,
-    read_listing,
     read_records,
-    read_tables,
     record_code_page,
 )
 from migrate.sources.file_types import kind_of_file
@@ -54,14 +51,6 @@ class MemberOptions:
     skip: Sequence[str]
 
 
-@dataclass(frozen=True)
-class _Table:
-    member: Path
-    schema: str
-    name: str
-    read: Callable[[], Layout]
-
-
 def record_formats(when: Sequence[str]) -> Formats:
     formats: dict[str, tuple[str, tuple[str, ...]]] = {}
     for condition in when:
@@ -81,7 +70,7 @@ def inspect_members(path: Path, patterns: Sequence[str], options: MemberOptions)
     others = [] if path.is_dir() or options.source.layout else [name for name in patterns if _is_member(Path(name))]
     patterns = [name for name in patterns if name not in others]
     members, unknown = list_folder(path, options.skip, found) if path.is_dir() else ([path, *map(Path, others)], [])
-    tables: list[_Table] = []
+    tables: list[DescribedTable] = []
     for member in dict.fromkeys(members):
         with failures.collect():
             if not (own := list(_tables(member, options, found))):
@@ -92,15 +81,16 @@ def inspect_members(path: Path, patterns: Sequence[str], options: MemberOptions)
         if not any(_matches(pattern, table.schema, table.name) for table in tables):
             failures.add(f"holds no table {pattern}. {nearest(pattern, names)}", Place(path))
     for table in tables:
+        member = Path(table.place.file)
         if any(_matches(pattern, table.schema, table.name) for pattern in options.skip):
-            found.pass_over(table.member / table.name, "named by --skip")
+            found.pass_over(member / table.name, "named by --skip")
         elif not patterns or any(_matches(pattern, table.schema, table.name) for pattern in patterns):
             with failures.collect():
                 found.layouts.append(_with_options(table.read(), options.source))
                 found.notes += _notes(found.layouts[-1])
         else:
-            is_own_member = table.name.upper() == member_name(table.member)
-            found.pass_over(table.member if is_own_member else table.member / table.name, NOT_ASKED_FOR)
+            is_own_member = table.name.upper() == member_name(member)
+            found.pass_over(member if is_own_member else member / table.name, NOT_ASKED_FOR)
     account_for(unknown, {name.upper() for name in (*names, *(member.stem for member in members))}, patterns, found)
     found.failures = list(dict.fromkeys(failures.found + found.failures))
     if not found.layouts:
@@ -114,25 +104,16 @@ def _is_member(path: Path) -> bool:
     return bool(path.suffix) and path.is_file() and (describes_tables(path) or other_source(path) is not None)
 
 
-def _tables(path: Path, options: MemberOptions, found: InspectResult) -> Iterator[_Table]:
-    match language_of(path):
-        case Language.SQL:
-            yield from (_Table(path, own.schema, own.name, own.layout) for own in read_tables(path, options.encoding))
-        case Language.COBOL:
-            yield _Table(path, "", copybook_name(path), partial(_copybook, path, options, found.notes))
-        case Language.DDS:
-            yield _Table(path, "", member_name(path), partial(read_dds, path, options.encoding))
-        case Language.FDF:
-            yield _Table(path, "", member_name(path), partial(read_fdf, path, options.encoding))
-        case _ if is_listing(path):
-            listed = read_listing(path, options.encoding)
-            for table in listed:
-                if table.is_physical or len(listed) == 1:
-                    yield _Table(path, table.schema, table.name, table.layout)
-                else:
-                    found.pass_over(path / table.name, "no physical file")
-        case _:
-            yield _Table(path, "", member_name(path), partial(load_layout, path))
+def _tables(path: Path, options: MemberOptions, found: InspectResult) -> Iterator[DescribedTable]:
+    if (tables := described_tables(path, options.encoding)) is None:
+        yield DescribedTable("", member_name(path), Place(path), partial(load_layout, path))
+    for table in tables or ():
+        if language_of(path) is Language.COBOL:
+            yield replace(table, read=partial(_copybook, path, options, found.notes))
+        elif table.is_physical or tables == [table]:
+            yield table
+        else:
+            found.pass_over(path / table.name, "no physical file")
 
 
 def _notes(layout: Layout) -> list[Mistake]:

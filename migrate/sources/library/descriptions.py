@@ -11,16 +11,14 @@ from migrate.layout import (
     YAML_SUFFIXES,
     Language,
     Layout,
-    is_listing,
+    described_tables,
     language_of,
     layout_yaml,
     load_layout,
     member_name,
     other_source,
-    read_listing,
     read_logical_file,
     read_references,
-    read_tables,
 )
 from migrate.sources.library.contents import Library
 
@@ -107,21 +105,22 @@ class Descriptions:
         """None for a file that may hold data."""
         if path.suffix.lower() in YAML_SUFFIXES:
             found, reason = list(_in_yaml(path)), "YAML that is no layout"
-        elif (language := language_of(path)) is Language.SQL:
-            tables, reason = read_tables(path), "SQL that creates no table"
-            found = [(each.name, TableDescription(path, language, each.layout, len(tables) == 1)) for each in tables]
-            found += [(path.stem, each) for name, each in found if each.is_alone and name.upper() != path.stem.upper()]
-        elif language:
-            own = TableDescription(path, language, partial(load_layout, path))
-            return [(name, own) for name in dict.fromkeys([path.stem.upper(), member_name(path)])]
         elif other := other_source(path):
             found, reason = [], self._as_logical_file(path) if "logical" in other.name else other.name
-        elif is_listing(path):
-            listed, reason = read_listing(path), "a listing of no physical file"
-            physical = (each for each in listed if each.is_physical)
-            found = [(each.name, TableDescription(path, "listing", each.layout, len(listed) == 1)) for each in physical]
-        else:
+        elif (tables := described_tables(path)) is None:
             return None
+        else:
+            kind = language_of(path) or "listing"
+            reason = "SQL that creates no table" if kind is Language.SQL else "a listing of no physical file"
+            is_alone = len(tables) == 1
+            names = [path.stem] if is_alone and kind != "listing" else []  # beside the table's own
+            names += [member_name(path)] * (kind is Language.COBOL)
+            found = [
+                (name, TableDescription(path, kind, table.read, is_alone))
+                for table in tables
+                if table.is_physical
+                for name in dict.fromkeys(map(str.upper, [table.name, *names]))
+            ]
         if not found:
             self._library.pass_over(path, reason)
         return found

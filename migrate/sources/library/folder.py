@@ -12,9 +12,9 @@ from migrate.core import NOWHERE, MigrateError, Mistake, Place, Text, folder_ent
 from migrate.layout import code_page, looks_ebcdic, member_name
 from migrate.sources.cells import SEPARATORS
 from migrate.sources.file_types import file_type_of, type_by_suffix
+from migrate.sources.kinds import SOURCE_KINDS
 from migrate.sources.library.contents import Library, LibraryTable
 from migrate.sources.library.descriptions import Descriptions, TableDescription
-from migrate.sources.open import options_taken
 from migrate.sources.options import SourceOptions
 
 _DUMP_SUFFIXES = (".dat", ".bin", ".ebc", ".dta", ".data", ".raw", ".savf", ".zip", ".gz")
@@ -127,7 +127,7 @@ def _options(
     left_out = {"file", "layout", "table", "ccsid", "encoding", "file_type"}
     given |= {option: value for option, value in shared if value is not None and option not in left_out}
     given |= {"file_type": file_type, "encoding": _encoding(path, file_type, shared)}
-    return SourceOptions().model_copy(update={a: b for a, b in given.items() if a in options_taken(file_type)})
+    return SourceOptions().model_copy(update={a: b for a, b in given.items() if a in SOURCE_KINDS[file_type].options})
 
 
 def _encoding(path: Path, file_type: str, options: SourceOptions) -> Text | None:

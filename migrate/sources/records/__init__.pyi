@@ -2,6 +2,7 @@ from .account import ByteCounts as ByteCounts
 from .checks import check_start as check_start
 from .decoder import RecordDecoder as RecordDecoder
 from .decoder import StoredRecords as StoredRecords
+from .description import chosen_record as chosen_record
 from .description import describe as describe
 from .description import no_encoding as no_encoding
 from .fit import refuse_uncovered_data as refuse_uncovered_data

@@ -53,7 +53,7 @@ def describe(name: str, path: Path, options: SourceOptions) -> Description:
         return Description(layout, types, is_of_host=is_of_host, is_utf8_assumed=not stated)
     if options.record_length:
         raise MigrateError(f"`record_length` does not apply to a protocol. Give {path.name} a `length`.", Place(path))
-    index, encoding = _wanted(name, described, options), str(stated)
+    index, encoding = described.records.index(chosen_record(described, options)), str(stated)
     layout = _settled(replace(described.records[index], encoding=encoding, occurs="full"), options)
     types = RecordTypes.of_protocol(replace(described, encoding=encoding))
     if twins := types.twins(index):
@@ -91,16 +91,16 @@ def _stated_encoding(described: Layout | Protocol, options: SourceOptions) -> st
     return None
 
 
-def _wanted(name: str, protocol: Protocol, options: SourceOptions) -> int:
+def chosen_record(protocol: Protocol, options: SourceOptions) -> Layout:
     names = [record.name for record in protocol.records]
     if options.record is None:
         if len(names) > 1:
-            raise MigrateError(f"source {name} needs the `record` to read: {', '.join(names)}.", options.place)
-        return 0
+            raise MigrateError(f"this source needs the `record` to read: {', '.join(names)}.", options.place)
+        return protocol.records[0]
     if (record := protocol.find(options.record)) is None:
         problem = f"the protocol has no record {options.record}. {nearest(options.record, names)}"
         raise MigrateError(problem, options.record.place)
-    return names.index(record.name)
+    return record
 
 
 def _settled(layout: Layout, options: SourceOptions) -> Layout:

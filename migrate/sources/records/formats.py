@@ -27,18 +27,18 @@ def find_framing(path: Path, types: RecordTypes, page: CodePage, options: Source
     mark = _byte_order_mark(path, sample) if not any(kind.raw for kind in types.types) else 0
     start, sample = start + mark, sample[mark:]
     tail = read_bytes(path, max(start, end - _TAIL_BYTES), min(_TAIL_BYTES, end - start)).tobytes()
-    look = _Look(sample, tail, end - start, types, compact)
+    seen = _StartAndEnd(sample, tail, end - start, types, compact)
     newlines = [_EBCDIC_LF, _EBCDIC_NL, _LF, _CR] if page.ebcdic else [_LF, _CR]
-    form = options.record_format or look.length_words()
-    newline = next((newline for newline in newlines if look.has_lines(newline, page)), None)
+    form = options.record_format or seen.length_words()
+    newline = next((newline for newline in newlines if seen.has_lines(newline, page)), None)
     outside = {"skip_start": options.skip_start or 0, "byte order mark": mark, "skip_end": options.skip_end or 0}
     if form == "lines" or (form is None and newline):
         newline = newline or next((newline for newline in newlines if newline in sample), newlines[0])
-        framing = Framing("lines", start, end - look.after_last_line(newline, with_its_end=False), newline[0])
+        framing = Framing("lines", start, end - seen.after_last_line(newline, with_its_end=False), newline[0])
     else:
         framing = Framing(form or "fixed", start, end)
         if framing.format == "fixed":
-            framing = replace(framing, end=end - look.after_last_record(page))
+            framing = replace(framing, end=end - seen.after_last_record(page))
     after = tail[len(tail) - (end - framing.end) :]
     outside["end-of-file mark"] = after.endswith(END_OF_FILE)
     outside[EMPTY_LINES if framing.format == "lines" else "line end"] = len(after) - after.endswith(END_OF_FILE)
@@ -51,7 +51,7 @@ def _byte_order_mark(path: Path, sample: bytes) -> int:
     return len(codecs.BOM_UTF8) * sample.startswith(codecs.BOM_UTF8)
 
 
-class _Look:
+class _StartAndEnd:
     def __init__(self, sample: bytes, tail: bytes, size: int, types: RecordTypes, compact: bool) -> None:
         self.sample, self.tail, self.size = sample, tail, size
         self.length = None if compact else types.length

@@ -95,7 +95,7 @@ def test_what_other_statements_add(script):
         ("CREATE TABLE T\nLIKE OTHER", "another table"),
         ("CREATE TABLE T (A INT);\nALTER TABLE T ADD B INT", "adds a column"),
         ("CREATE TABLE T (A INT, B INT);\nALTER TABLE T DROP B", "changes a column"),
-        ("CREATE TABLE T (A INT);\nCREATE TABLE U (A INT)", "creates 2 tables"),
+        ("CREATE TABLE T (A INT);\nCREATE TABLE U (A INT)", "describes 2 tables"),
     ],
 )
 def test_mistakes_name_their_line(script, text, words):

@@ -30,7 +30,7 @@ if hasattr(system, "HOSTCNN"):
 @pytest.fixture(autouse=True)
 def afresh(monkeypatch):
     monkeypatch.setattr(server_module, "FIRST_WAIT", 0.01)
-    monkeypatch.setattr(server_module, "_turned_away", {})
+    monkeypatch.setattr(server_module, "_failed_sign_ons", {})
 
 
 @pytest.fixture
