@@ -3,10 +3,13 @@ import random
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import migrate
 from migrate.report.terminal.library import show_library
+from migrate.sources.library.opening import open_library
+from migrate.sources.open import argument_options
 from tests.support.jobs import read_csv
 from tests.support.members import dds, record
 
@@ -204,3 +207,12 @@ def test_a_column_that_refers_to_a_sensitive_one_is_masked_too(tmp_path):
 
     shown = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*.*"))
     assert b"OPEN1" in shown and not any(number.encode() in shown for number in numbers)
+
+
+def test_the_layout_of_a_parquet_file_is_listed_as_passed_over(tmp_path):
+    folder = write(tmp_path / "data", {"T.yaml": ["fields: {ID: digits(3)}"]})
+    pq.write_table(pa.table({"ID": [1, 2]}), folder / "T.parquet")
+
+    with open_library(argument_options(folder)) as library:
+        assert list(library.passed_over.values()) == [[folder / "T.yaml"]]
+        assert [table.layout for table in library.tables] == [None]

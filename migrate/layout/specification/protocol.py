@@ -25,8 +25,12 @@ def read_specification(
     mistakes, notes = Mistakes(), Mistakes()
     by_record: dict[str, list[Row]] = defaultdict(list)
     totals: dict[str, list[tuple[int, Place]]] = defaultdict(list)
+    passed_over: set[str] = set()
     for sheet in sheets:
         content = read_sheet(sheet, skip, mistakes, notes)
+        if new := [heading for heading in content.other_columns if heading not in passed_over]:
+            notes.add(f"passed over each column headed {' or '.join(map(repr, new))}.", Place(sheet.file))
+        passed_over.update(new)
         for row in content.rows:
             by_record[_record_name(row.record)].append(row)
         for name, length, place in content.lengths:

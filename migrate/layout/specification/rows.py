@@ -43,6 +43,7 @@ class Row:
 class SheetContent:
     rows: list[Row] = field(default_factory=list)
     lengths: list[tuple[str, int, Place]] = field(default_factory=list)  # that totals state, by record
+    other_columns: dict[str, None] = field(default_factory=dict)  # the headings of those that are passed over
 
 
 def is_specification(lines: Sequence[NumberedCells], *, stated: bool) -> bool:
@@ -67,8 +68,6 @@ def read_sheet(sheet: SpecificationSheet, skip: Collection[str], mistakes: Mista
     for number, cells in sheet.lines:
         reader.read(number, [cell.strip() for cell in cells])
     reader.close_titles(starts_record=False)
-    if reader.other_columns:
-        notes.add(f"passed over the columns {', '.join(reader.other_columns)}.", Place(sheet.file))
     if reader.other_rows:
         notes.add(
             f"passed over titles and remarks in rows {', '.join(map(str, reader.other_rows))}.", Place(sheet.file)
@@ -89,7 +88,6 @@ class _SheetReader:
         self.early_lengths: list[tuple[int, Place]] = []  # stated above their record
         self.is_in_record = False
         self.content = SheetContent()
-        self.other_columns: dict[str, None] = {}
         self.other_rows: list[int] = []
 
     def read(self, number: int, written: list[str]) -> None:
@@ -160,7 +158,7 @@ class _SheetReader:
         for position in (position for position, cell in enumerate(written) if cell and position not in read):
             heading = self.header.heading(position)
             if position in self.header.without_effect or heading.lower() in self.skip:
-                self.other_columns[heading] = None
+                self.content.other_columns[heading] = None
             else:
                 self.mistakes.add(
                     f"the column '{heading}' is unknown or repeats another, and may say how a value is written. Give it"

@@ -72,6 +72,9 @@ def add_tables(files: list[Path], options: SourceOptions, descriptions: Descript
         if options.table and not fnmatchcase(name.upper(), options.table.upper().replace("%", "*")):
             library.pass_over(path / sheet if sheet else path, "not asked for")
             continue
+        if description and type_by_suffix(path) == "parquet":
+            library.pass_over(description.path, "a layout of a Parquet file, which has its own types")
+            description = None
         chosen = partial(_options, path, sheet, description, descriptions, options)
         described = (description.text, description.path) if description else ("", None)
         library.tables.append(LibraryTable(name, f"{path}, sheet {sheet}" if sheet else str(path), chosen, *described))

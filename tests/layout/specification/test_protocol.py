@@ -291,3 +291,9 @@ def test_data_with_similar_headings_is_not_a_specification(tmp_path):
     assert migrate.inspect(tmp_path / "parts.csv", out=tmp_path).layouts[0].rows == 1
     (tmp_path / "fields.csv").write_text("Name,Type,Length\nBolt,A,40\n")
     assert migrate.inspect(tmp_path / "fields.csv", out=tmp_path, specification=True).protocol.length == 40
+
+
+def test_a_column_that_many_sheets_pass_over_is_named_once(specified):
+    rows = [["No.", "Field", "Length", "Type"], [1, "A", 1, "char"]]
+    notes = [note.problem for note in specified({"ONE": rows, "TWO": rows}).notes]
+    assert [note for note in notes if "No." in note] == ["passed over each column headed 'No.'."]
