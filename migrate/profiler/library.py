@@ -9,7 +9,7 @@ from migrate.profiler.files import write_csv
 from migrate.profiler.profiling import Profile
 from migrate.profiler.relations import Key, Relation
 from migrate.profiler.results import ColumnProfile
-from migrate.profiler.statistics import TableContents
+from migrate.profiler.statistics import ColumnContents
 from migrate.sources import InputAccount, LibraryTable
 
 
@@ -25,7 +25,7 @@ class TableSummary:
     rows: int
     unreadable: int
     columns: tuple[ColumnProfile, ...]
-    contents: dict[str, TableContents]
+    contents: dict[str, ColumnContents]
     keys: tuple[Key, ...]
     terms: int
     account: InputAccount

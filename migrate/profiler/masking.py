@@ -7,7 +7,6 @@ from migrate.core import MASK, masked
 from migrate.layout import Schema
 from migrate.profiler.duplicates import DuplicateRow, Duplicates
 from migrate.profiler.results import ColumnProfile, Context, Damage, Term, ValueCount
-from migrate.profiler.statistics import TableContents
 
 
 def masked_column(column: ColumnProfile) -> ColumnProfile:
@@ -29,10 +28,6 @@ def masked_column(column: ColumnProfile) -> ColumnProfile:
     )
 
 
-def masked_contents(contents: TableContents) -> TableContents:
-    return TableContents(contents.is_all)
-
-
 def masked_damage(damage: Iterable[Damage]) -> tuple[Damage, ...]:
     return tuple(replace(each, value=masked(each.value or "")) for each in damage)
 
@@ -48,7 +43,7 @@ def masked_term(term: Term, schema: Schema) -> Term:
 
 
 def masked_duplicates(found: Duplicates, schema: Schema) -> Duplicates:
-    key = found.key if not any(map(schema.is_sensitive, found.key)) else ()
+    key = () if any(map(schema.is_sensitive, found.key)) else found.key
 
     def member(each: DuplicateRow) -> DuplicateRow:
         values = {name: masked(text, schema.is_sensitive(name)) for name, text in each.values.items()}

@@ -9,18 +9,17 @@ import numpy as np
 
 from migrate.codec import Indexes
 from migrate.core import Mistakes, nearest
-from migrate.layout import Schema
 from migrate.profiler.duplicates import Duplicates, find_duplicates
-from migrate.profiler.masking import masked_column, masked_contents, masked_damage, masked_duplicates, masked_term
+from migrate.profiler.masking import masked_column, masked_damage, masked_duplicates, masked_term
 from migrate.profiler.relations import Key, find_keys
 from migrate.profiler.results import ColumnProfile, Damage, Term
 from migrate.profiler.sensitive_columns import suggest_sensitive
 from migrate.profiler.settings import ProfileSettings
-from migrate.profiler.statistics import TableContents, contents_of, describe
+from migrate.profiler.statistics import ColumnContents, contents_of, describe
 from migrate.profiler.table import CellTable
 from migrate.profiler.terms import Cut, TextColumn, cut, guess_role, suspect_terms, with_contexts
 
-FIRST_DISCARDED = 20
+_FIRST_DISCARDED = 20
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Profile:
     unreadable: int
     damage: tuple[Damage, ...]  # the first unreadable rows
     columns: tuple[ColumnProfile, ...]
-    contents: dict[str, TableContents]  # by column
+    contents: dict[str, ColumnContents]  # by column
     all_keys: tuple[Key, ...]  # best first, with those that are only nearly unique
     terms: tuple[Term, ...]  # those that survive the cut, best first
     findings: SuspectCells
@@ -86,7 +85,7 @@ def profile_table(
 ) -> Profile:
     """`keys` are the table's, where they are known already. `decimal` is the source option."""
     keys = find_keys(table) if keys is None else keys
-    schema = table.schema
+    schema, key = table.schema, table.schema.key or next(iter(_unique(keys)), ())
     chosen = {name.upper() for name in settings.columns}
     roles = {name.upper(): role for name, role in settings.roles.items()}
     profiled = [cells for cells in table.columns if not chosen or cells.column.name.upper() in chosen]
@@ -94,21 +93,21 @@ def profile_table(
     for cells, text in texts.items():
         text.role = roles.get(cells.column.name.upper()) or guess_role(text)
     columns = [describe(cells, texts.get(cells), table.unreadable) for cells in profiled]
-    found = find_duplicates(table, _key(table.schema, keys)) if duplicates else None
+    found = find_duplicates(table, key) if duplicates else None
     # A term is a part of a value, so none is sought in a sensitive column.
     searched = [text for cells, text in texts.items() if not schema.is_sensitive(cells.column.name)]
     terms = suspect_terms(searched, table, settings, found.group_of_rows(table.rows) if found else None)
     ranks = tuple(term.rank for term in terms)
     made = cut(ranks, settings.min_rank, settings.max_drop)
-    key = () if any(map(schema.is_sensitive, _key(schema, keys))) else _key(schema, keys)
-    shown = with_contexts(terms[: made.kept + FIRST_DISCARDED], table, key)
+    shown_key = () if any(map(schema.is_sensitive, key)) else key
+    shown = with_contexts(terms[: made.kept + _FIRST_DISCARDED], table, shown_key)
     contents = {
         each.name: contents_of(cells, each, keys, decimal) for cells, each in zip(profiled, columns, strict=True)
     }
     if schema.sensitive:
         shown, found = [masked_term(term, schema) for term in shown], found and masked_duplicates(found, schema)
         columns = [masked_column(each) if schema.is_sensitive(each.name) else each for each in columns]
-        contents |= {name: masked_contents(contents[name]) for name in schema.sensitive if name in contents}
+        contents |= {name: ColumnContents(contents[name].is_all) for name in schema.sensitive if name in contents}
     kept, discarded = tuple(shown[: made.kept]), tuple(shown[made.kept :])
     return Profile(
         table.schema.name,
@@ -131,10 +130,6 @@ def profile_table(
 
 def _unique(keys: Sequence[Key]) -> tuple[tuple[str, ...], ...]:
     return tuple(key.columns for key in keys if not (key.repeats or key.empty))
-
-
-def _key(schema: Schema, keys: Sequence[Key]) -> tuple[str, ...]:
-    return schema.key or next(iter(_unique(keys)), ())
 
 
 def _findings(table: CellTable, terms: tuple[Term, ...]) -> SuspectCells:

@@ -28,13 +28,13 @@ def parse_percent(value: Any) -> Decimal:
     return _between(100, str(value).strip().removesuffix("%"), "20")
 
 
-Terms = Annotated[OneOrMore, BeforeValidator(lambda terms: terms or [])]
+_Listed = Annotated[OneOrMore, BeforeValidator(lambda terms: terms or [])]
 
 
 class ProfileSettings(Spec):
-    columns: Terms = Field(default=[], description="The columns to profile.")
+    columns: _Listed = Field(default=[], description="The columns to profile.")
     roles: dict[Located, Annotated[Role, BeforeValidator(lambda role: str(role).lower())]] = Field(
-        default={}, description="What each column holds: names, text or codes."
+        default={}, description="What each column holds: names, companies, places, text or codes."
     )
     min_rank: Annotated[Decimal, PlainValidator(parse_rank)] | None = Field(
         default=None, description="Terms that rank below this, from 0 to 1, are left out."
@@ -43,8 +43,8 @@ class ProfileSettings(Spec):
         default=None,
         description="The list ends at the first term that ranks more than this share below the one before it.",
     )
-    good: Terms = Field(default=[], description="Terms that are never suspect.")
-    bad: Terms = Field(default=[], description="Terms that are always suspect.")
+    good: _Listed = Field(default=[], description="Terms that are never suspect.")
+    bad: _Listed = Field(default=[], description="Terms that are always suspect.")
 
 
 def load_settings(path: Path) -> ProfileSettings:

@@ -106,3 +106,9 @@ def test_groups_of_another_folder_are_not_mixed_with_those_of_the_same_number(pr
             ("2", "3", "survivor"),
             ("2", "4", "merge"),
         ]
+
+
+def test_a_key_that_looks_like_a_cells_xml_keeps_its_text(profile):
+    profile({"<r>1</r>": ANA, "2": ANA})
+
+    assert [key for _, key, _ in lines(profile({"<r>1</r>": ANA, "2": ANA}, duplicates=False))] == ["<r>1</r>", "2"]

@@ -14,12 +14,12 @@ from migrate.runtime import Evaluation, Preview, holder_of
 
 MOST_OLD_VALUES = 50_000
 
-Key = tuple[str, ...]
+OldValue = tuple[str, ...]
 
 
 @dataclass
 class OldValues:
-    rows: Counter[Key] = field(default_factory=Counter)
+    rows: Counter[OldValue] = field(default_factory=Counter)
     null_rows: int = 0  # NULL matches no line
 
 
@@ -64,7 +64,7 @@ def _count(evaluation: Evaluation, holder: SourceRows, finds: list[Find]) -> Old
         kept = np.flatnonzero(asked & known)
         parts.append(pa.table([to_arrow(rows[kept]), *(_as_text(take(each, kept)) for each in given)], ["row", *names]))
     grouped = pa.concat_tables(parts).group_by(names, use_threads=False).aggregate([("row", "count_distinct")])
-    counted: Counter[Key] = Counter()
+    counted: Counter[OldValue] = Counter()
     for *key, count in zip(*(grouped[name].to_pylist() for name in [*names, "row_count_distinct"]), strict=True):
         counted[tuple(part.rstrip(" ") for part in key)] += count
     return OldValues(counted, int(null_rows.sum()))

@@ -9,7 +9,7 @@ from migrate.codec import FieldEncoder
 from migrate.core import MigrateError
 from migrate.layout import Holds
 from migrate.mapping import BLANK, NOTES, OTHER_STATUS, ROWS_FOUND, STATUS, is_answer, meaning_of_answer
-from migrate.profiler.codes.old_values import Key
+from migrate.profiler.codes.old_values import OldValue
 from migrate.profiler.review import GONE, NEW, Line, QuestionSheet
 
 ANSWERED, UNANSWERED, TWICE = "answered", "unanswered", "listed twice: keep one line"
@@ -44,7 +44,7 @@ class CodeSheet(QuestionSheet):
     def shown_heading(self, name: str, names: Sequence[str]) -> str:
         return OTHER_STATUS if name == STATUS and STATUS.upper() in names else name
 
-    def lines(self, rows: Mapping[Key, int], earlier: Iterable[Line]) -> list[Line]:
+    def lines(self, rows: Mapping[OldValue, int], earlier: Iterable[Line]) -> list[Line]:
         """New values first, then those that need a better answer. Within each, the commonest first."""
         asked: dict[object, Line] = {}
         for key, count in sorted(rows.items(), key=lambda pair: (-pair[1], pair[0])):

@@ -14,8 +14,7 @@ from migrate.codec import Indexes, single, to_numpy
 from migrate.database import connect
 from migrate.profiler.duplicates.blocking import blocking_keys
 from migrate.profiler.duplicates.comparisons import Comparison
-
-Floats = NDArray[np.float64]
+from migrate.profiler.terms import Floats
 
 MISSING = -1
 _ROWS_AT_ONCE = 50_000  # Splink's result holds both rows of each pair, so it is taken in parts

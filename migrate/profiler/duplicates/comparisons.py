@@ -46,7 +46,7 @@ def _within(field: str, edits: str = "1") -> str:
 
 
 def _mistyped(field: str) -> str:
-    """One slip in a short word, and more in a long one."""
+    """One typo in a short word, and more in a long one."""
     edits = f"least((greatest(length({field}_l), length({field}_r)) + 9) // 10, 2)"
     alike = f"jaro_similarity({field}_l, {field}_r) > 0.7"
     return f"CASE WHEN {alike} THEN {_within(field, edits)} ELSE false END"

@@ -52,9 +52,8 @@ class _Evidence:
         for comparison, found in zip(comparisons, pairs.levels, strict=True):
             self.levels[comparison.name] = found
             self.agrees[comparison.name] = by_level([level.agrees for level in comparison.levels], found) > 0
-            self.personal[comparison.name] = by_level([level.personal for level in comparison.levels], found).astype(
-                "f2"
-            )
+            personal = by_level([level.personal for level in comparison.levels], found)
+            self.personal[comparison.name] = personal.astype(np.float16)
         self.identifiers = [name for name in self.personal if name.startswith("identifier")]
         details = ["birth", "address", "phone", "email", *self.identifiers]
         self.same_name = self.at_most("name", MISTYPED_NAME)

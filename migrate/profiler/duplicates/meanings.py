@@ -55,7 +55,7 @@ def column_meanings(table: CellTable, key: Collection[str]) -> Meanings:
     """Empty if no column holds names."""
     samples = [ColumnSample(cells, position) for position, cells in enumerate(table.columns)]
     # A key of words, such as a name, still says who the row is.
-    search = _Search([each for each in samples if each.values and (each.name not in key or each.is_words)])
+    search = _MeaningSearch([each for each in samples if each.values and (each.name not in key or each.is_words)])
     search.find_details()
     search.find_streets()
     if not search.find_names():
@@ -65,7 +65,7 @@ def column_meanings(table: CellTable, key: Collection[str]) -> Meanings:
     return search.found
 
 
-class _Search:
+class _MeaningSearch:
     """Each step takes its columns from those that are left."""
 
     def __init__(self, columns: list[ColumnSample]) -> None:

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from migrate.codec import Mask
 from migrate.profiler.duplicates.blocking import value_numbers
-from migrate.profiler.duplicates.candidates import CandidatePairs, Floats, by_level
+from migrate.profiler.duplicates.candidates import CandidatePairs, by_level
 from migrate.profiler.duplicates.comparisons import Comparison
 from migrate.profiler.duplicates.lookalikes import rule_out
+from migrate.profiler.terms import Floats
 
 _ROUNDS = 20
 _PRIOR_PAIRS = 30  # the usual shares count as much as this many duplicates

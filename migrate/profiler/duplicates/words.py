@@ -13,7 +13,7 @@ _NO_VALUE = frozenset(
 
 
 def words_of(text: str) -> list[str]:
-    """None of a placeholder such as N/A."""
+    """A placeholder such as N/A has none."""
     words = _WORD.findall(_SILENT.sub("", fold(text)))
     return [] if "".join(words) in _NO_VALUE else words
 

@@ -1,5 +1,5 @@
 from .columns import describe as describe
-from .contents import TableContents as TableContents
+from .contents import ColumnContents as ColumnContents
 from .contents import contents_of as contents_of
 from .dates import FORMS as FORMS
 from .dates import dates_in as dates_in

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from migrate.codec import is_valid, to_arrow
 from migrate.profiler.relations import Form, Key, form_of, identifies, measures
 from migrate.profiler.results import ColumnProfile, Role, ValueCount
+from migrate.profiler.statistics.columns import commonest
 from migrate.profiler.table import ColumnCells
 from migrate.sources import NumberSurvey
 
@@ -22,19 +23,16 @@ _TELEPHONE_DIGITS = 5  # from this size on, whole numbers that are all alike in 
 
 
 @dataclass(frozen=True)
-class TableContents:
+class ColumnContents:
     is_all: Literal["empty", "constant"] | None = None
     codes: tuple[ValueCount, ...] = ()  # every value, the commonest first
     sum: str | None = None  # exact
     not_summed: int = 0  # cells that are damaged, or hold no number
 
 
-def contents_of(
-    cells: ColumnCells, column: ColumnProfile, keys: Sequence[Key], decimal: str | None = None
-) -> TableContents:
-    filled = int(cells.counts.sum()) - column.blanks
-    if not filled:
-        return TableContents(None if column.damaged else "empty")
+def contents_of(cells: ColumnCells, column: ColumnProfile, keys: Sequence[Key], decimal: str | None) -> ColumnContents:
+    if not (filled := cells.filled_rows):
+        return ColumnContents(None if column.damaged else "empty")
     is_constant = column.distinct == 1 and filled > 1 and not column.nulls and not column.damaged
     form, is_key = form_of(cells), any(column.name in key.columns for key in keys[:1])
     is_code = (
@@ -45,12 +43,11 @@ def contents_of(
             for most, rows, size in _CODES
         )
     )
-    order = np.argsort(-cells.counts, kind="stable").tolist() if is_code else []
-    codes = tuple(ValueCount(cells.texts[place], int(cells.counts[place])) for place in order)
+    codes = commonest(cells, np.arange(column.distinct), column.distinct) if is_code else ()
     total, summed = _sum(cells, decimal) if _is_amount(cells, column, form, is_key=is_key) else (None, 0)
     if total is None or summed < _NUMBERS * filled:
-        return TableContents("constant" if is_constant else None, codes)
-    return TableContents("constant" if is_constant else None, codes, f"{total:f}", filled - summed + column.damaged)
+        return ColumnContents("constant" if is_constant else None, codes)
+    return ColumnContents("constant" if is_constant else None, codes, f"{total:f}", filled - summed + column.damaged)
 
 
 def _is_amount(cells: ColumnCells, column: ColumnProfile, form: Form, *, is_key: bool) -> bool:

@@ -8,3 +8,4 @@ from .ranking import suspect_terms as suspect_terms
 from .roles import guess_role as guess_role
 from .text_column import TextColumn as TextColumn
 from .vocabulary import mimesis as mimesis
+from .words import Floats as Floats

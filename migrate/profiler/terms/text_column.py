@@ -5,12 +5,11 @@ from collections import Counter
 from functools import cached_property
 
 import numpy as np
-import pyarrow.compute as pc
 
-from migrate.codec import Indexes, Mask, is_true
+from migrate.codec import Indexes, Mask
 from migrate.functions import CONJUNCTIONS, PARTICLES, SUFFIXES, title_spellings
 from migrate.profiler.results import Role
-from migrate.profiler.table import ColumnCells
+from migrate.profiler.table import ColumnCells, matching
 from migrate.profiler.terms import vocabulary
 from migrate.profiler.terms.kind_words import COMPANY
 from migrate.profiler.terms.letters import ALPHABET, LetterModel, Letters
@@ -24,13 +23,12 @@ _EXOTIC = 0.1  # the share of new words that are spelt like no language seen so 
 class TextColumn:
     def __init__(self, cells: ColumnCells) -> None:
         self.cells = cells
-        self.filled = is_true(pc.match_substring_regex(cells.values, r"[^\s\pZ]"))
-        self.filled_rows = int(cells.counts[self.filled].sum())
+        self.filled, self.filled_rows = cells.filled, cells.filled_rows
         self.role = Role.TEXT  # `known` and others depend on it, so it is settled before they are read
 
     def matching(self, pattern: str) -> Mask:
         """Which distinct values hold the pattern."""
-        return is_true(pc.match_substring_regex(self.cells.values, pattern))
+        return matching(self.cells.values, pattern)
 
     def share(self, values: Mask) -> float:
         return float(self.cells.counts[values].sum()) / max(self.filled_rows, 1)

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from migrate.codec import Indexes, Mask, is_true, texts, to_numpy
+from migrate.codec import Indexes, Mask, texts, to_numpy
 from migrate.functions import fold
-from migrate.profiler.table import ColumnCells, Groups
+from migrate.profiler.table import ColumnCells, Groups, matching
 
 Floats = NDArray[np.floating[Any]]
 
@@ -66,7 +66,7 @@ class Words:
         return texts(self.words)
 
     def matching(self, pattern: str) -> Mask:
-        return is_true(pc.match_substring_regex(self._array, pattern))
+        return matching(self._array, pattern)
 
     def among(self, listed: frozenset[str] | dict[str, str]) -> Mask:
         return np.fromiter((word in listed for word in self.words), np.bool_, len(self))

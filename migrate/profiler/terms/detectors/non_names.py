@@ -10,6 +10,7 @@ import numpy as np
 
 from migrate.codec import Indexes, Mask
 from migrate.profiler.results import TermKind
+from migrate.profiler.table import by_row
 from migrate.profiler.terms import vocabulary
 from migrate.profiler.terms.claims import SUSPECT, TINY, Claim, rank_of
 from migrate.profiler.terms.keyboard import as_random
@@ -58,7 +59,7 @@ def _rest_of_row(column: TextColumn, other_names: Sequence[TextColumn]) -> Float
         words = other.words
         named = words.values_with(other.as_name > 0)
         wordy = words.values_with(other.as_everyday > 0)
-        said += np.append(np.select([named, wordy], [_BESIDE_A_NAME, _BESIDE_WORDS], 0), 0)[other.cells.codes]
+        said += by_row(np.select([named, wordy], [_BESIDE_A_NAME, _BESIDE_WORDS], 0), other.cells.codes, 0)
     return np.bincount(cells.codes + 1, said)[1:] / cells.counts / max(len(other_names), 1)
 
 

@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 
 from migrate.codec import Indexes
 from migrate.profiler.results import Role
-from migrate.profiler.table import CellTable, ColumnCells
+from migrate.profiler.table import CellTable, ColumnCells, by_row
 from migrate.profiler.terms.claims import Claim
 from migrate.profiler.terms.detectors.near_copies import misspelt_copy
 from migrate.profiler.terms.text_column import TextColumn
@@ -75,7 +75,7 @@ def typos_among_related_rows(column: TextColumn, related: RelatedRows) -> Iterat
 def _rare_and_usual(column: TextColumn, groups: Indexes) -> tuple[Indexes, Indexes, Indexes]:
     """Values that are the usual one of no group, each with that of its group, and the rows that have it there."""
     cells, words = column.cells, column.words
-    rows = np.flatnonzero((groups >= 0) & np.append(column.filled, False)[cells.codes])
+    rows = np.flatnonzero((groups >= 0) & by_row(column.filled, cells.codes, False))
     pairs, counts = np.unique(groups[rows] * np.int64(len(cells.values)) + cells.codes[rows], return_counts=True)
     group, value = np.divmod(pairs, len(cells.values))
     # Between two rows there is no majority, so the value with the more familiar words is taken as meant.

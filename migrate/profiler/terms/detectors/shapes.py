@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from migrate.codec import to_numpy
 from migrate.profiler.results import Role, TermKind
-from migrate.profiler.table import CellTable, Groups
+from migrate.profiler.table import CellTable, Groups, by_row
 from migrate.profiler.terms.claims import HARMLESS, Claim, rank_of
 from migrate.profiler.terms.text_column import TextColumn
 
@@ -81,7 +81,7 @@ def _rare(
         return
     values_of = Groups(shape_of)
     example = cells.texts[values_of[usual][np.argmax(cells.counts[values_of[usual]])]].strip()
-    odd_rows = np.flatnonzero(np.append(rare[shape_of] & column.filled, False)[cells.codes])
+    odd_rows = np.flatnonzero(by_row(rare[shape_of] & column.filled, cells.codes, False))
     explained = np.zeros(len(cells.values), np.bool_)
     explained[cells.codes[odd_rows[table.explained(odd_rows, cells)]]] = True
     for shape in np.flatnonzero(rare & (counts > 0)).tolist():

@@ -10,6 +10,7 @@ import numpy as np
 from migrate.codec import Indexes
 from migrate.functions import fold
 from migrate.profiler.results import Role, TermKind
+from migrate.profiler.table import by_row
 from migrate.profiler.terms import vocabulary
 from migrate.profiler.terms.claims import SUSPECT, Claim, rank_of
 from migrate.profiler.terms.text_column import TextColumn
@@ -51,7 +52,7 @@ def swapped_between_columns(column: TextColumn, columns: Sequence[TextColumn]) -
 
     def first_names(of: TextColumn) -> Indexes:
         renumbered = np.array([*(numbers[word] for word in of.words.words), _NONE])
-        return np.append(renumbered[_first_and_last(of)[0]], _NONE)[of.cells.codes]
+        return by_row(renumbered[_first_and_last(of)[0]], of.cells.codes, _NONE)
 
     own, beside = first_names(column), first_names(other)
     rows = np.flatnonzero((own != _NONE) & (beside != _NONE))
