@@ -45,7 +45,7 @@ _KEYWORD_FOLLOWS = re.compile(r"\s*(\(|'|by\b)", re.IGNORECASE)
 _CUT_BY_YAML = " YAML takes ` #` for the start of a comment: if the rule has one, put double quotes around all of it."
 
 
-class Rules(DuckDB):
+class RuleDialect(DuckDB):
     INDEX_OFFSET = 0  # or sqlglot would shift subscripts, and shift them back only where it knows their type
 
     class Tokenizer(DuckDB.Tokenizer):
@@ -100,7 +100,7 @@ class Rules(DuckDB):
             return self.sql(expression, "this")
 
 
-DIALECT = Rules(version="2.0")
+DIALECT = RuleDialect(version="2.0")
 _KEYWORDS = {"IF", "INTERVAL", "LAMBDA", "MAP", "UNION", "USER"} | {
     word.split()[0] for word, kind in DuckDB.Tokenizer.KEYWORDS.items() if kind not in DuckDBParser.TYPE_TOKENS
 }
@@ -182,13 +182,22 @@ def _refuse_misleading(found: re.Match[str]) -> None:
 
 
 def as_operand(tree: exp.Expr) -> exp.Expr:
-    """A copy that can stand inside any other expression."""
-    return tree.copy() if isinstance(tree, _NEED_NO_BRACKETS) else exp.Paren(this=tree.copy())
+    """So that it can stand inside any other expression."""
+    return tree if isinstance(tree, _NEED_NO_BRACKETS) else exp.Paren(this=tree)
 
 
 def is_total(tree: exp.Expr) -> bool:
     called = tree.this if isinstance(tree, exp.Filter) else tree
     return isinstance(called, exp.Anonymous) and called.name.lower() in ("count", "sum")
+
+
+def positional_arguments(call: exp.Expr) -> list[exp.Expr]:
+    return [each for each in call.expressions if not isinstance(each, exp.PropertyEQ)]
+
+
+def named_arguments(call: exp.Expr) -> dict[str, exp.Expr]:
+    """Those that are written as NAME := VALUE, by lower-case name."""
+    return {each.name.lower(): each.expression for each in call.expressions if isinstance(each, exp.PropertyEQ)}
 
 
 def value_arguments(call: exp.Anonymous) -> list[exp.Expr]:
@@ -200,6 +209,15 @@ def value_arguments(call: exp.Anonymous) -> list[exp.Expr]:
 def render(tree: exp.Expr) -> str:
     unsupported = sqlglot.ErrorLevel.IGNORE
     return DIALECT.generator(comments=False, normalize_functions="lower", unsupported_level=unsupported).generate(tree)
+
+
+def is_same_rule(one: exp.Expr, other: exp.Expr) -> bool:
+    """The letter case of names does not count. That of constant text does."""
+
+    def in_capitals(part: exp.Expr) -> exp.Expr:
+        return type(part)(this=part.name.upper()) if isinstance(part, exp.Identifier | exp.Var) else part
+
+    return render(one.transform(in_capitals)) == render(other.transform(in_capitals))
 
 
 def quote(tree: exp.Expr) -> str:

@@ -40,7 +40,7 @@ class Macro:
         holder = exp.Paren(this=self.body.copy())
         for column in list(holder.find_all(exp.Column)):
             if not column.table and column.name.lower() in given:
-                column.replace(as_operand(given[column.name.lower()]))
+                column.replace(as_operand(given[column.name.lower()].copy()))
         return holder
 
 
