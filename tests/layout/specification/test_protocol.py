@@ -251,7 +251,7 @@ FIELDS = [["Field", "Length", "Type"], ["A", 3, "N"], ["B", 2, "A"]]
         ({"R": [*FIELDS, ["All amounts have 2 implied decimals."]]}, "row 4", "rows 4"),
         ({"R": [*FIELDS[:2], ["Discount"], FIELDS[2]]}, "row 3", "rows 3"),
         ({"R": [["Z", 4, "N"], *FIELDS]}, "row 1", "rows 1"),
-        ({"R": [[*row, cell] for row, cell in zip(FIELDS, ["Unit", "kg", ""], strict=True)]}, "Unit", "columns Unit"),
+        ({"R": [[*row, cell] for row, cell in zip(FIELDS, ["Unit", "kg", ""], strict=True)]}, "Unit", "headed 'Unit'"),
         ({"R": FIELDS, "Trailer": [["Feld", "Länge", "Typ"], ["C", 5, "N"]]}, "Trailer", "sheets Trailer"),
     ],
 )
