@@ -46,7 +46,7 @@ class Screen:
     panel_names: ClassVar[tuple[str, ...]] = ("side", "content")
 
     def __init__(self, workspace: Workspace, query: Form) -> None:
-        self.workspace, self.project, self.query = workspace, workspace.project, query
+        self.workspace, self.project = workspace, workspace.project
         self.contents = Contents()
         self.notice, self.problems = "", list[str]()  # of the last action
         self.load_problems: list[str] = []

@@ -1,5 +1,7 @@
 """The web application: one page for all screens, and the project's reports."""
 
+import ctypes
+import platform
 import socket
 from pathlib import Path
 
@@ -21,10 +23,18 @@ from migrate.workbench.screen import Screen, templates
 SCREENS: dict[str, type[Screen]] = {
     screen.name: screen for screen in (OverviewScreen, DataScreen, MappingScreen, ReviewScreen, RunsScreen)
 }
+_M_MMAP_THRESHOLD = -3  # from malloc.h
 _RECONNECT_SECONDS = 60  # a tab's unsaved edits are kept that long
 
 
+def _return_freed_memory() -> None:
+    """Left to itself, glibc keeps freed blocks of up to 32 MiB for each thread that has read a source."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
+
+
 def serve(project: Project, listener: socket.socket, token: str) -> None:
+    _return_freed_memory()
     workspace, site = Workspace(project), FastAPI(openapi_url=None)
     style = templates().get_template("workbench.css").render()
 
@@ -39,9 +49,8 @@ def serve(project: Project, listener: socket.socket, token: str) -> None:
     @ui.page("/")
     def page(request: Request) -> None:
         ui.add_css(style)
-        SCREENS.get(request.query_params.get("screen", ""), OverviewScreen)(workspace, request.query_params).open(
-            SCREENS
-        )
+        screen = SCREENS.get(request.query_params.get("screen", ""), OverviewScreen)
+        screen(workspace, request.query_params).open(SCREENS)
 
     app.middleware_stack = None  # NiceGUI has one application, which an earlier call may have started
     ui.run_with(
