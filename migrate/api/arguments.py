@@ -1,6 +1,6 @@
 """What several commands take alike."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +8,9 @@ from pathlib import Path
 from migrate.core import NOWHERE, MigrateError, Mistake, Place, UsageError
 
 
-def listed(values: str | Sequence[str] | None) -> list[str]:
+def listed(values: str | Path | Iterable[str | Path] | None) -> list[str]:
     """An option that may be repeated takes one value or several."""
-    return [values] if isinstance(values, str) else list(values or ())
+    return [str(each) for each in ([values] if isinstance(values, str | Path) else values or ())]
 
 
 def as_texts(parameters: Mapping[str, object] | None) -> dict[str, str]:
@@ -21,6 +21,12 @@ def at_least(least: int, **options: int | None) -> None:
     for name, value in options.items():
         if value is not None and value < least:
             raise UsageError(f"--{name} should be {least} or more.")
+
+
+def require_suffix(path: str | Path | None, *suffixes: str) -> None:
+    """Of a file to write, whose suffix says its format."""
+    if path is not None and Path(path).suffix.lower() not in suffixes:
+        raise UsageError(f"should end in {' or '.join(suffixes)}.", Place(path))
 
 
 def counting_rows(stage: str, progress: Callable[[str, int, int | None], None] | None) -> Callable[[int], None]:

@@ -1,17 +1,16 @@
 """`migrate check`."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from migrate.api.arguments import as_texts, in_callers_terms
+from migrate.api.arguments import as_texts, in_callers_terms, require_suffix
 from migrate.compiler import CheckResult, survey
-from migrate.core import MigrateError, Mistake, Place, UsageError, load_yaml
+from migrate.core import MigrateError, Mistake, Place, UsageError, load_yaml, scratch_folder, writing_to
 from migrate.engine import check_targets, inputs_of
-from migrate.plans import Plan
+from migrate.plans import open_plan
 from migrate.report import SUFFIXES, write_sheet
 from migrate.runtime import Inputs, Job, LayoutOnly, failed_examples, is_plan, load_job, with_layouts_only
 from migrate.store import RunFolder
@@ -32,13 +31,15 @@ def check(
     examples. The other arguments are those of `run`.
     """
     path, saved = Path(mapping), RunFolder.of_snapshot(snapshot)
-    if sheet is not None and Path(sheet).suffix.lower() not in SUFFIXES:
-        raise UsageError(f"--sheet should name a file that ends in {' or '.join(SUFFIXES)}.")
+    require_suffix(sheet, *SUFFIXES)
     inputs = Inputs(as_texts(set), sources or {}, functions or {})
     try:
         # The names of the load files are judged as for a new --out.
-        with in_callers_terms(snapshot), TemporaryDirectory() as nowhere, ExitStack() as stack:
-            jobs, skipped = stack.enter_context(_compile(path, inputs, RunFolder(Path(nowhere)), saved))
+        with (
+            in_callers_terms(snapshot),
+            scratch_folder() as nowhere,
+            _compile(path, inputs, RunFolder(nowhere), saved) as (jobs, skipped),
+        ):
             failed = [mistake for job in jobs.values() for mistake in failed_examples(job)]
     except MigrateError as error:
         if isinstance(error, UsageError) or not path.is_file():
@@ -61,7 +62,7 @@ def _compile(
 ) -> Iterator[tuple[dict[str, Job], dict[str, str]]]:
     """The jobs by step, and why each other step would be skipped."""
     if is_plan(path):
-        with Plan(path, inputs, out, saved) as plan:
+        with open_plan(path, inputs, out, saved, resume=False) as plan:
             if failed := [Mistake(f"step {s.name}: {s.failed}", s.group.place) for s in plan.steps if s.failed]:
                 raise MigrateError(failed)
             jobs = {step.name: plan.jobs[step] for step in plan.steps if step in plan.jobs}
@@ -78,9 +79,6 @@ def _compile(
 def _save(result: CheckResult, sheet: Path, jobs: list[Job]) -> None:
     if any(sheet.resolve() in inputs_of(job) for job in jobs):
         raise UsageError("is an input of the mapping. Choose another --sheet.", Place(sheet))
-    try:
+    with writing_to(sheet, "Close it if it is open, or choose another --sheet."):
         sheet.parent.mkdir(parents=True, exist_ok=True)
         write_sheet(result.mappings, sheet)
-    except OSError as error:
-        problem = f"cannot be written: {error.strerror}. Close it if it is open, or choose another --sheet."
-        raise MigrateError(problem, Place(sheet)) from None

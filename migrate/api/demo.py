@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 from migrate.api.run import run
-from migrate.core import MigrateError, Place
+from migrate.core import MigrateError, Place, writing_to
 from migrate.engine import Progress
 from migrate.store import RunResult
 
@@ -17,7 +17,7 @@ def demo(folder: str | Path = "demo", *, progress: Progress | None = None) -> Ru
     folder, project = Path(folder), next(home for home in _HOMES if home.is_dir())
     files = {path.name: path.read_bytes() for path in project.iterdir() if path.is_file()}
     files |= runpy.run_path(str(project / "invent_data.py"))["invent"]()
-    try:
+    with writing_to(folder, "Name another folder."):
         for name, content in files.items():
             if (folder / name).exists() and (folder / name).read_bytes() != content:
                 problem = f"has a {name} of its own, which the demo would overwrite. Name another folder."
@@ -25,8 +25,6 @@ def demo(folder: str | Path = "demo", *, progress: Progress | None = None) -> Ru
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
             (folder / name).write_bytes(content)
-    except OSError as error:
-        raise MigrateError(f"cannot be written: {error.strerror}. Name another folder.", Place(folder)) from None
     result = run(folder / "mapping.yaml", folder / "out", progress=progress)
     assert isinstance(result, RunResult)
     return result

@@ -2,14 +2,14 @@
 
 import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from migrate.api.arguments import require_suffix
 from migrate.api.outputs import writing_about_runs
 from migrate.audit import DiffResult, RecordedRun, RuleChange, diff_runs
-from migrate.core import Place, UsageError, as_text
+from migrate.core import as_text
 from migrate.store import PlanResult, RunFolder, read_plan
 
 _COLUMNS = ("step", "change", "source", "key", "cause")
@@ -23,16 +23,13 @@ def diff(before: str | Path, after: str | Path, *, to: str | Path | None = None)
     The result has the first few keys of each change. `to` names a CSV file for all of them.
     """
     folders = Path(before), Path(after)
-    if to is None:
-        return _diff(*folders, None, "")
-    with _key_file(Path(to), folders) as keys:
+    with nullcontext() if to is None else _key_file(Path(to), folders) as keys:
         return _diff(*folders, keys, "")
 
 
 @contextmanager
 def _key_file(path: Path, folders: Sequence[Path]) -> Iterator[_KeyWriter]:
-    if path.suffix.lower() != ".csv":
-        raise UsageError("should end in .csv.", Place(path))
+    require_suffix(path, ".csv")
     with (
         writing_about_runs(path, folders, ",".join(_COLUMNS)) as unfinished,
         unfinished.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
@@ -48,8 +45,7 @@ def _diff(before: Path, after: Path, keys: _KeyWriter | None, step: str) -> Diff
         return _diff_plans(then, now, keys)
     if then is not None:
         RunFolder(after).read()  # if that is missing or damaged, the plan is not what is wrong
-    with TemporaryDirectory(prefix="migrate-") as spill:
-        return diff_runs(RecordedRun(before), RecordedRun(after), Path(spill), partial(keys, step) if keys else None)
+    return diff_runs(RecordedRun(before), RecordedRun(after), partial(keys, step) if keys else None)
 
 
 def _diff_plans(before: PlanResult, after: PlanResult, keys: _KeyWriter | None) -> DiffResult:

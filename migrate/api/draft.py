@@ -39,7 +39,7 @@ def draft(
     `target_table` chooses tables or sheets of the target, and `skip` passes over parts of a specification.
     If `out` exists, it keeps all that it has, and gets what the target has gained.
     """
-    named = [str(each) for each in [*([sources] if isinstance(sources, str | Path) else sources), *more]]
+    named = [*listed(sources), *listed(more)]
     mapping, encoding = Path(out), None if target_encoding is None else str(target_encoding)
     if mapping.is_dir() or mapping.suffix.lower() not in (".yaml", ".yml"):
         raise UsageError("--out should name the mapping's file, such as mapping.yaml.", Place(mapping))

@@ -4,7 +4,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from migrate.api.arguments import counting_rows, in_callers_terms
+from migrate.api.arguments import counting_rows, in_callers_terms, require_suffix
 from migrate.core import Place, UsageError
 from migrate.engine import ExportResult, Progress, export_source
 from migrate.sources import open_argument
@@ -31,12 +31,11 @@ def export(
         from migrate.audit import RecordedRun
         from migrate.engine import export_rejected
 
-        for option in (name.replace("_", "-") for name in options):
+        for option in (name.replace("_", "-") for name in options if options[name] is not None):
             raise UsageError(f"--rejected reads the source as the run did, so --{option} does not apply.")
         return export_rejected(RecordedRun(Path(source)), rejected, path)
     if isinstance(source, str | Path) and RunFolder(Path(source)).earlier() is not None:
         raise UsageError("is a run's folder. Name a load file in it, or give --rejected NAME.", Place(source))
-    if path.suffix.lower() not in TABLE_FORMATS:
-        raise UsageError("is not a kind of file that export writes. End it in .csv, .jsonl or .parquet.", Place(path))
+    require_suffix(path, *TABLE_FORMATS)
     with in_callers_terms(), closing(open_argument(source, **options)) as opened:
         return export_source(opened, path, TABLE_FORMATS[path.suffix.lower()], counting_rows("export", progress))

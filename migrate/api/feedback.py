@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from migrate.api.arguments import at_least, in_callers_terms, listed
@@ -16,7 +15,7 @@ from migrate.audit import (
     take_feedback,
     withdraw_feedback,
 )
-from migrate.core import MigrateError, Place
+from migrate.core import MigrateError, Place, scratch_folder
 from migrate.store import RunFolder, taking_feedback
 
 
@@ -43,12 +42,11 @@ def feedback(
     at_least(0, skip=skip)
     if not RunFolder(Path(run)).read():
         raise MigrateError("holds a run that failed. Name the run whose files were loaded.", Place(Path(run)))
-    with taking_feedback(Path(run)), TemporaryDirectory(prefix="migrate-") as scratch, in_callers_terms():
+    with taking_feedback(Path(run)), scratch_folder() as scratch, in_callers_terms():
         recorded = RecordedRun(Path(run))
         if withdraw:
             return withdraw_feedback(recorded, Path(errors))
         options = ErrorFileOptions(line, listed(value), file, skip, sheet, encoding)
-        files = [python_functions] if isinstance(python_functions, str | Path) else python_functions
-        available = functions_for(recorded, functions or {}, map(Path, files))
-        tracer = partial(LineTracer, recorded, available, Path(scratch), everything=True)
+        available = functions_for(recorded, functions or {}, map(Path, listed(python_functions)))
+        tracer = partial(LineTracer, recorded, available, scratch, everything=True)
         return take_feedback(recorded, Path(errors), options, tracer)

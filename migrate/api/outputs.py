@@ -4,10 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from migrate.core import MigrateError, Place, UsageError, replacing
+from migrate.core import Place, UsageError, replacing, start_of, writing_to
 from migrate.store import readers_of
-
-_START_BYTES = 2**16
 
 
 def readers_for(path: Path, folders: Iterable[Path]) -> int:
@@ -18,13 +16,9 @@ def readers_for(path: Path, folders: Iterable[Path]) -> int:
 @contextmanager
 def writing_about_runs(path: Path, folders: Iterable[Path], mark: str) -> Iterator[Path]:
     """Yields a path to write to. It replaces only a file of the same kind, which has `mark` near its start."""
-    try:
-        if path.exists():
-            with path.open("rb") as file:
-                if (start := file.read(_START_BYTES)) and mark.encode() not in start:
-                    raise UsageError("was not written by this command. Choose another --to.", Place(path))
+    with writing_to(path, "Choose another --to."):
+        if path.is_file() and (start := start_of(path)) and mark.encode() not in start:
+            raise UsageError("was not written by this command. Choose another --to.", Place(path))
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path, readers_for(path, folders)) as unfinished:
             yield unfinished
-    except OSError as error:
-        raise MigrateError(f"cannot be written: {error.strerror}. Choose another --to.", Place(path)) from None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from migrate.api.arguments import counting_rows, in_callers_terms, listed
-from migrate.core import NOWHERE, MigrateError, Mistake, Place, Text, UsageError, masking_quotes
+from migrate.core import NOWHERE, MigrateError, Mistake, Place, Text, UsageError, masking_quotes, writing_to
 from migrate.engine import Progress
 from migrate.profiler import (
     CellTable,
@@ -197,10 +197,8 @@ def _prepare_folder(out: Path, inputs: Sequence[Path], written: Sequence[str]) -
     for path in filter(Path.exists, inputs):
         if any((out / name).exists() and (out / name).samefile(path) for name in written):
             raise UsageError("would be overwritten by the profile. Choose another --out.", Place(path))
-    try:
+    with writing_to(out, "Choose another --out."):
         out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise MigrateError(f"cannot be written: {error.strerror}. Choose another --out.", Place(out)) from None
 
 
 def _earlier_reviews(out: Path, named: str | Path | None) -> list[Review]:

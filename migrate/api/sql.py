@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
 
-from migrate.api.arguments import as_texts, counting_rows, in_callers_terms
-from migrate.core import MigrateError, Place, UsageError
+from migrate.api.arguments import as_texts, counting_rows, in_callers_terms, require_suffix
+from migrate.core import MigrateError, Place, UsageError, scratch_folder
 from migrate.engine import Progress, Room, SqlResult, Tables, library_tables, mapping_tables, run_query, run_tables
 from migrate.layout import YAML_SUFFIXES
 from migrate.sources import argument_options, open_argument, open_library
@@ -32,8 +31,7 @@ def sql(
     mapping's parameters, and `options` are the source options of data files.
     """
     file, parsed = None if to is None else Path(to), argument_options(place, **options)
-    if file and file.suffix.lower() not in TABLE_FORMATS:
-        raise UsageError("is not a kind of file that sql writes. End it in .csv, .jsonl or .parquet.", Place(file))
+    require_suffix(file, *TABLE_FORMATS)
     if parsed.file is None:
         raise UsageError("PLACE should be a folder, a file or a mapping. To query a database, use `export --query`.")
     if not (path := Path(place)).exists():
@@ -46,9 +44,7 @@ def sql(
     if set and not is_mapping:
         raise UsageError("--set gives a mapping's parameters, and PLACE is no mapping. Leave it out.")
     with in_callers_terms(), ExitStack() as stack:
-        room = Room(
-            Path(stack.enter_context(TemporaryDirectory(prefix="migrate-"))), psutil.virtual_memory().total // 4
-        )
+        room = Room(stack.enter_context(scratch_folder()), psutil.virtual_memory().total // 4)
         if is_mapping:
             tables = mapping_tables(path, as_texts(set), room, stack)
         elif is_run:

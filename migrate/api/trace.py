@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from migrate.api.arguments import at_least
+from migrate.api.arguments import at_least, listed
 from migrate.api.preview import preview
 from migrate.audit import PreviewTracer, RecordedRun, Tracer, TraceResult, functions_for
-from migrate.core import UsageError, masking_quotes
+from migrate.core import UsageError, masking_quotes, scratch_folder
+from migrate.layout import YAML_SUFFIXES
 
 
 def trace(
@@ -21,7 +21,7 @@ def trace(
     file: str | Path | None = None,
     all: bool = False,
     functions: Mapping[str, Callable[..., Any]] | None = None,
-    python_functions: Sequence[str | Path] = (),
+    python_functions: str | Path | Sequence[str | Path] = (),
     set: Mapping[str, object] | None = None,
     snapshot: str | Path | None = None,
     sources: Mapping[str, Any] | None = None,
@@ -35,7 +35,7 @@ def trace(
     """
     words = [str(part) for each in key for part in (each if isinstance(each, list | tuple) else [each])]
     path = Path(run)
-    is_mapping = path.is_file() or (not path.exists() and path.suffix.lower() in (".yaml", ".yml"))
+    is_mapping = path.is_file() or (not path.exists() and path.suffix.lower() in YAML_SUFFIXES)
     asked = [bool(words), row is not None, line is not None].count(True)
     if asked > 1 or not (asked or is_mapping):
         raise UsageError("Give one thing to trace: a KEY, --row N or --line N.")
@@ -56,9 +56,9 @@ def trace(
             tracer = PreviewTracer(stack.enter_context(loaded), everything=all)
         else:
             recorded = RecordedRun(path)
-            scratch = stack.enter_context(TemporaryDirectory(prefix="migrate-", ignore_cleanup_errors=True))
-            available = functions_for(recorded, functions or {}, map(Path, python_functions))
-            tracer = Tracer(recorded, available, Path(scratch), everything=all)
+            scratch = stack.enter_context(scratch_folder())
+            available = functions_for(recorded, functions or {}, map(Path, listed(python_functions)))
+            tracer = Tracer(recorded, available, scratch, everything=all)
         if row is not None:
             tracer.by_row(row, source)
         elif words:

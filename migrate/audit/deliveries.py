@@ -10,7 +10,7 @@ import numpy as np
 from migrate.audit.load_file import LoadReader
 from migrate.audit.recorded_run import RecordedRun
 from migrate.codec import Indexes
-from migrate.core import MigrateError, UsageError, nearest
+from migrate.core import MigrateError, Place, UsageError, nearest, sha256
 
 
 class NoSuchLine(MigrateError):
@@ -58,6 +58,16 @@ def deliveries_of(run: RecordedRun) -> list[RunDelivery]:
             )
         found += [] if tables else [RunDelivery(load.name, target, own, load) for own, load in enumerate(loads)]
     return found
+
+
+def require_intact_loads(run: RecordedRun) -> None:
+    """What the load files hold is taken for what the target was given."""
+    written = run.folder.written
+    for file in run.result.files:
+        path = run.folder.path / file.path
+        has_its_size = path.is_file() and path.stat().st_size == file.bytes
+        if not has_its_size or (file.sha256 and not written.has_stamp(path) and sha256(path) != file.sha256):
+            raise MigrateError("is missing, or has changed since its run wrote it. Restore it.", Place(path))
 
 
 def delivery_named(run: RecordedRun, choices: list[RunDelivery], file: str | None) -> RunDelivery:

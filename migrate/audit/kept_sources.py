@@ -13,9 +13,7 @@ from migrate.audit.recorded_run import RecordedRun, numbers, read_table
 from migrate.codec import Indexes, field_page, to_arrow
 from migrate.core import MigrateError, map_ahead, sha256, stamp_of, validate
 from migrate.sources import FixedSource, RecordDecoder, Source, SourceOptions, decoder_of, open_snapshot
-from migrate.store import OWN_BYTES, ROW, SeenFile
-
-_ALWAYS_HASHED = 2**22  # bytes; such a file may be written twice within one tick of the clock
+from migrate.store import ALWAYS_HASHED, OWN_BYTES, ROW, SeenFile
 
 Kept = TypeVar("Kept", bound=Source)
 
@@ -71,7 +69,7 @@ class KeptSources:
         checksum = self.run.result.sources[name].checksums.get(file.path)
         for path in dict.fromkeys([Path(file.path), (self.run.folder.path / file.nearby).resolve()]):
             if path.is_file() and (stamp := stamp_of(path)).size == file.stamp.size:
-                untouched = stamp == file.stamp and (stamp.size > _ALWAYS_HASHED or not checksum)
+                untouched = stamp == file.stamp and (stamp.size > ALWAYS_HASHED or not checksum)
                 if untouched or sha256(path) == checksum:
                     return path
         return None

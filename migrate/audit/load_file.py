@@ -33,6 +33,7 @@ from migrate.codec import kernels as framing_kernels
 from migrate.core import MASK, MigrateError, Place
 from migrate.layout import WIDE_BLANK, Field, Layout, Protocol
 from migrate.store import LoadFile
+from migrate.targets import nulls_path, read_flags
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,13 @@ class LoadReader:
         if len(chunk) != count or len(chunk.data) != len(data) or (chunk.types == UNKNOWN).any():
             raise self._changed()
         return chunk
+
+    def null_flags(self, lines: Indexes) -> Bytes:
+        """Of these lines, which count from 1, in a target that is delivered as tables."""
+        assert self.types_path is not None
+        first, last = int(lines.min()), int(lines.max())
+        flags: Bytes = read_flags(nulls_path(self.types_path), self.protocol, first, last + 1 - first)[lines - first]
+        return flags
 
     @cached_property
     def _record_types(self) -> RecordTypes:

@@ -12,15 +12,17 @@ from migrate.codec import Indexes, format_values, single, to_arrow, to_numpy
 from migrate.core import MASK, MigrateError, Place, UsageError, load_yaml, nearest, validate
 from migrate.layout import Protocol, load_protocol
 from migrate.mapping import MappingSpec, ResolvedMapping, bind, parse_mapping
-from migrate.store import PLACES, AuditFiles, Fate, LoadFile, RunFolder, RunInputs, damaged
+from migrate.store import PLACES, AuditFiles, Fate, LoadFile, RunFolder, RunInputs, accounted_ledgers, damaged
 from migrate.targets import TargetKind, TargetOptions, target_kind
+
+Extent = tuple[Indexes, Indexes, Indexes, Indexes]  # of ranges in a load file: line, lines, offset and bytes
 
 
 class RecordedRun:
     def __init__(self, path: Path) -> None:
         self.folder = RunFolder(path)
         self.audit, self.result = AuditFiles(self.folder.audit), self.folder.read()
-        if not self.result and all(source_ledger.written is None for source_ledger in self.result.sources.values()):
+        if not self.result and not accounted_ledgers(self.result):
             why = next(iter(self.result.problems), f"It was {self.result.status}.")
             raise MigrateError(f"holds a run that never settled the fate of its rows. {why}", Place(path))
         self.inputs = RunInputs.read(self.audit.inputs)
@@ -65,8 +67,7 @@ class RecordedRun:
     @property
     def accounted_sources(self) -> list[str]:
         """Those whose rows have fates: the driving source, its children, and then those that queries read."""
-        counted = [name for name, source_ledger in self.result.sources.items() if source_ledger.written is not None]
-        return list(dict.fromkeys([*self.inputs.entries.values(), *counted]))
+        return list(dict.fromkeys([*self.inputs.entries.values(), *accounted_ledgers(self.result)]))
 
     def keyed_otherwise(self, other: "RecordedRun") -> list[str]:
         """The sources whose keys cannot be compared between the two. A key column that was only renamed can be."""
@@ -188,14 +189,18 @@ class Places:
     def keys(self) -> list[pa.ChunkedArray]:
         return [self.table[name] for name in self.table.column_names if name not in PLACES.names]
 
+    @property
+    def extent(self) -> Extent:
+        return self["line"], self["lines"], self["offset"], self["bytes"]
+
     def by_file(self, files: int) -> list[Indexes]:
         owners = self["file"]
         order = np.argsort(owners, kind="stable")
         edges = np.searchsorted(owners[order], np.arange(files + 1))
         return [order[edges[file] : edges[file + 1]] for file in range(files)]
 
-    def gaps(self, file: LoadFile) -> tuple[Indexes, Indexes, Indexes, Indexes]:
-        """For one file's entities: the line, lines, offset and bytes of what stands before each, and after the last."""
+    def gaps(self, file: LoadFile) -> Extent:
+        """For one file's entities: what stands before each, and after the last."""
         lines, offsets = np.append(1, self["line"] + self["lines"]), np.append(0, self["offset"] + self["bytes"])
         return (
             lines,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from migrate.codec import texts
+from migrate.codec import Indexes, texts, to_arrow, to_numpy
 from migrate.core import MigrateError, Place, as_text
 from migrate.runtime import Reject
 
@@ -37,6 +38,13 @@ def reject_batches(path: Path, **equal: str) -> Iterator[pa.RecordBatch]:
 def rejects_of(batch: pa.RecordBatch) -> list[Reject]:
     columns = [[unguarded(text) for text in batch[name].to_pylist()] for name in _TEXTS[:-1]]
     return [Reject(*line) for line in zip(*columns, batch["row"].to_pylist(), strict=True)]
+
+
+def causes_of(path: Path, source: str, rows: Indexes) -> list[Reject]:
+    """Of these rows, which count from 0."""
+    batches = reject_batches(path, source=source, kind="cause")
+    own = (batch.filter(to_arrow(np.isin(to_numpy(batch["row"]) - 1, rows))) for batch in batches)
+    return [reject for batch in own for reject in rejects_of(batch)]
 
 
 def unguarded(text: str) -> str:

@@ -89,5 +89,12 @@ def main() -> None:
 
         show_problems(str(error).split("\n"))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        from migrate.report import show_problems
+
+        show_problems([f"{error.filename}: {error.strerror}. Check the path."])
+        sys.exit(1)
     finally:
         gc.freeze()  # or the interpreter would search all that it has loaded, only to exit

@@ -1,4 +1,4 @@
-"""The options that `check`, `run` and `bench` share."""
+"""The options of the commands that load a mapping."""
 
 from pathlib import Path
 from typing import Annotated

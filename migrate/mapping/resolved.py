@@ -15,6 +15,7 @@ from migrate.mapping.numbering import NUMBERINGS, Counted, Restart
 from migrate.mapping.spec import EntrySpec, MappingSpec, RuleForm
 from migrate.targets import TargetOptions
 
+RuleStatus = Literal["rule", "constant", "blank", "draft", "to do"]
 Role = Literal["field", "let", "check", "where", "each", "order", "match", "group", "split", "total", "reconcile"]
 Encloses = Literal["file", "group"]
 NameKey = tuple[str, ...]
@@ -187,6 +188,15 @@ class ResolvedRule:
     def columns(self) -> list[ColumnReference | LookupReference]:
         """All that its value is made from."""
         return columns_behind(self.meanings.values())
+
+    @property
+    def status(self) -> RuleStatus:
+        """A field is covered by a rule or a constant."""
+        if self.draft or self.form == "todo":
+            return "draft" if self.draft else "to do"
+        if self.form == "value":
+            return "constant" if self.text.strip() else "blank"
+        return "blank" if self.text.strip().lower() == "null" else "rule"
 
     @property
     def sensitive(self) -> bool:

@@ -1,5 +1,4 @@
 from .bases import bases_of as bases_of
-from .plan import Plan as Plan
 from .plan import open_plan as open_plan
 from .running import PlanRun as PlanRun
 from .spec import PlanSpec as PlanSpec

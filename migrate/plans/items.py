@@ -14,12 +14,12 @@ from migrate.sources import open_source
 
 MAX_RUNS = 2000  # in one plan
 
-Row = dict[str, str]
+NamedValues = dict[str, str]
 
 
 @dataclass(frozen=True)
 class ForEachRows:
-    rows: dict[str, Row]  # by label
+    rows: dict[str, NamedValues]  # by label
     expect: Expectation | None = None
     listed: bool = True  # written out in the plan, so that every name must have a use
 
@@ -29,7 +29,7 @@ class _Expecting(Spec):
 
 
 def items_of(
-    for_each: ForEach, folder: Path, parameters: Row, used: set[str], known: dict[str, Row] | None
+    for_each: ForEach, folder: Path, parameters: NamedValues, used: set[str], known: dict[str, NamedValues] | None
 ) -> ForEachRows:
     """`used` names the values that the step reads.
 
@@ -62,10 +62,10 @@ def items_of(
     return ForEachRows(_labelled(rows, []), expect)
 
 
-def _source_rows(spec: SourceSpec, folder: Path, parameters: Row) -> tuple[list[Row], list[str]]:
+def _source_rows(spec: SourceSpec, folder: Path, parameters: NamedValues) -> tuple[list[NamedValues], list[str]]:
     if spec.step is not None:
         raise MigrateError("is read before any step starts, so it cannot read a step. Give it a file or a table.")
-    rows: list[Row] = []
+    rows: list[NamedValues] = []
     with closing(open_source("for_each", source_with_parameters(spec, parameters).options(), folder)) as source:
         if source.schema.sensitive:
             raise MigrateError("cannot be `sensitive`, since its values name folders. List the others in a file.")
@@ -81,7 +81,7 @@ def _source_rows(spec: SourceSpec, folder: Path, parameters: Row) -> tuple[list[
         return sorted(rows, key=lambda row: list(row.values())) if spec.connection else rows, list(source.schema.key)
 
 
-def _labelled(rows: list[Row], key: list[str]) -> dict[str, Row]:
+def _labelled(rows: list[NamedValues], key: list[str]) -> dict[str, NamedValues]:
     """By the key, or else by as many of the first values as tell the rows apart."""
     if len(rows) > MAX_RUNS:
         raise MigrateError(f"has more than {MAX_RUNS:,} rows. For a file of each value, use a target's `split`.")

@@ -14,7 +14,7 @@ from migrate.compiler import Program, StepOutput
 from migrate.core import MigrateError, Mistakes, Place, UsageError, fill, nearest, sha256
 from migrate.engine import StepSource, check_targets, resuming, step_output_of
 from migrate.mapping import SourceSpec
-from migrate.plans.items import Row
+from migrate.plans.items import NamedValues
 from migrate.plans.steps import Expansion, Step, find_steps
 from migrate.plans.tables import Copy, SharedTables, TableName, tables_written, title_of
 from migrate.runtime import CrossReference, Inputs, Job, bind_without_sources, load_job
@@ -52,14 +52,14 @@ class Plan:
         path: Path,
         inputs: Inputs,
         out: RunFolder,
-        saved: RunFolder | None = None,
-        resume: bool = False,
-        known: Mapping[str, dict[str, Row]] | None = None,
+        saved: RunFolder | None,
+        resume: bool,
+        known: Mapping[str, dict[str, NamedValues]],
     ) -> None:
         """`known` has the `for_each` rows of an earlier run."""
         self.path, self.inputs, self.out = path, inputs, out
         self._mistakes = Mistakes()
-        expansion = Expansion(path, inputs.parameters, known or {}, self._mistakes)
+        expansion = Expansion(path, inputs.parameters, known, self._mistakes)
         self.parameters, self.steps = expansion.parameters | expansion.overrides, expansion.steps
         self.jobs: dict[Step, Job] = {}  # closed: they only describe
         self.copies: dict[Step, list[Copy]] = defaultdict(list)
@@ -177,10 +177,7 @@ class Plan:
             with with_name.collect(spec.record.place, f"step {writer.group}"):
                 step_outputs.append(step_output_of(self.jobs[writer].program, spec.record))
             with_name.raise_any()
-            step_output = step_outputs[-1]
-            if step_output.schema.names != step_outputs[0].schema.names or _types(step_output) != _types(
-                step_outputs[0]
-            ):
+            if _columns(step_output := step_outputs[-1]) != _columns(step_outputs[0]):
                 raise MigrateError(f"{writer.name} and {writers[0].name} give {spec.record} different columns.")
             if step in self._compiling:
                 writer.step_outputs[step_output.target, step_output.layout.name] = step_output
@@ -192,14 +189,8 @@ class Plan:
         return keyed(source, name, spec.options())
 
     def _open_table(self, step: Step, name: str, spec: SourceSpec, folder: Path) -> Source | None:
-        given_connection = next(
-            (data for given, data in self.inputs.sources.items() if given.upper() == name.upper()), None
-        )
-        options = (
-            spec.options()
-            if given_connection is None
-            else spec.options().model_copy(update={"connection": given_connection})
-        )
+        given = {each.upper(): data for each, data in self.inputs.sources.items()}.get(name.upper())
+        options = spec.options() if given is None else spec.options().model_copy(update={"connection": given})
         written = [table for table in self._writers if table.is_read_by(spec)]
         for table in written:
             step.reads.update(each for each in self._writers[table] if each.group is not step.group)
@@ -278,8 +269,8 @@ def _step_output(program: Program, target: int, record: str) -> StepOutput:
     return step_output_of(program, f"{program.targets[min(target, len(program.targets) - 1)].name}.{record}")
 
 
-def _types(step_output: StepOutput) -> list[object]:
-    return [column.type for column in step_output.schema.columns]
+def _columns(step_output: StepOutput) -> list[tuple[str, object]]:
+    return [(column.name, column.type) for column in step_output.schema.columns]
 
 
 def _note(data_sets: list[tuple[str, str]], kind: str, name: str) -> None:

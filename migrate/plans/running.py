@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from migrate.audit import RunChain
 
 MOST_AT_ONCE = 4
-_PARTING_SECONDS = 3  # for interrupted steps to record how far they came
+_STOPPING_SECONDS = 3  # for interrupted steps to record how far they came
 
 # Runs one compiled mapping in its folder, with its report.
 RunStep = Callable[[Job, RunFolder, RunSettings, float], RunResult]
@@ -78,7 +78,7 @@ class PlanRun:
             steps={},
             started=datetime.fromtimestamp(began, UTC),
         )
-        self.states = {step: self._blank(step) for step in plan.steps}
+        self.states = {step: self._not_started(step) for step in plan.steps}
         self._due: set[Step] = set()
         self._outdated: set[Step] = set()  # those that read what a due step writes, directly or not
         self._continued: set[Step] = set()  # those that go on from what they had saved
@@ -95,14 +95,14 @@ class PlanRun:
         self._compare_with_earlier(earlier)
         self.plan.tables.needed = {copy for step in self._due for copy in self.plan.copies[step]}
         self.result.nothing_done = self.settings.resume and not self._due
-        settings, at_once = self._shared_out()
+        settings, at_once = self._step_settings()
         try:
-            self._make_way(earlier)
+            self._set_earlier_files_aside(earlier)
             log.info("%s %s", "resuming" if self.settings.resume else "running", self.plan.path)
             with ExitStack() as stack:
                 pool = settings.pool or stack.enter_context(local_workers(self.result.workers))
-                stack.callback(self._part)
-                self._go(replace(settings, pool=pool), at_once)
+                stack.callback(self._stop_steps)
+                self._run_steps(replace(settings, pool=pool), at_once)
             self._conclude()
         except KeyboardInterrupt:
             self.result.problems = ["The plan was interrupted. Continue it with --resume."]
@@ -120,7 +120,7 @@ class PlanRun:
         limit = self.settings.limit
         return [*dict.fromkeys(reasons), *([] if limit is None else [f"{limit_reason(limit)} of each step"])]
 
-    def _blank(self, step: Step) -> StepResult:
+    def _not_started(self, step: Step) -> StepResult:
         problem = step.failed or step.skipped or "it has not started."
         return StepResult(
             status="failed" if step.failed else "skipped",
@@ -153,7 +153,7 @@ class PlanRun:
                     problem = f"step {step.name} cannot be resumed: {changed} since it began. {remedy}"
                     mistakes.add(problem, Place(self.folder.path))
                 elif not asked or (before and not self.plan.jobs[step].has_frames and resuming.is_intact(before)):
-                    summary.take_over(self.states[step], before)
+                    summary.copy_run(self.states[step], before)
                     if changed and before:
                         self.states[step].status = "skipped"
                         self.states[step].problems = [f"{changed} since it ran. Run it again."]
@@ -174,7 +174,7 @@ class PlanRun:
                     mistakes.add(f"step {step.name} needs step {other.name}, which is {why} Add --step {other.name}.")
         mistakes.raise_any()
 
-    def _shared_out(self) -> tuple[RunSettings, int]:
+    def _step_settings(self) -> tuple[RunSettings, int]:
         """The settings of each step, and how many run at once."""
         settings, jobs = self.settings, [self.plan.jobs[step] for step in self._due]
         sources = [source for job in jobs for source in job.sources.values()]
@@ -195,7 +195,7 @@ class PlanRun:
             depths[step] = (step in self._due) + max((depths[other] for other in step.waits_for), default=0)
         return len(self._due) - max(depths.values()) + 1
 
-    def _make_way(self, earlier: PlanResult | None) -> None:
+    def _set_earlier_files_aside(self, earlier: PlanResult | None) -> None:
         """Before any step starts, nothing is left under a final name that this run does not stand behind."""
         if earlier is None or earlier.started is None or not (self.settings.resume or self.result.selected):
             copies = [*self.folder.snapshots.glob("*/")]
@@ -213,7 +213,7 @@ class PlanRun:
         set_steps_aside(self.folder, [state.folder for state in known if state.folder not in kept])
         self._save()
 
-    def _go(self, settings: RunSettings, at_once: int) -> None:
+    def _run_steps(self, settings: RunSettings, at_once: int) -> None:
         order = {step: number for number, step in enumerate(self.plan.steps)}
         graph = TopologicalSorter({step: step.waits_for for step in self.plan.steps})
         graph.prepare()
@@ -276,7 +276,7 @@ class PlanRun:
         state = self.states[step]
         self._running.pop(step).join()
         if isinstance(outcome, RunResult):
-            summary.take_over(state, outcome)
+            summary.copy_run(state, outcome)
         else:  # whatever it was, the other steps go on
             log.info("step %s stopped", step.name, exc_info=None if isinstance(outcome, MigrateError) else outcome)
             state.problems = explain(outcome)
@@ -287,9 +287,9 @@ class PlanRun:
         self._save()
         return step
 
-    def _part(self) -> None:
+    def _stop_steps(self) -> None:
         """Steps that still run stop when they next tell of their progress."""
-        self._stopping, deadline = True, time.time() + _PARTING_SECONDS
+        self._stopping, deadline = True, time.time() + _STOPPING_SECONDS
         for thread in self._running.values():
             with suppress(RuntimeError):  # it had not started
                 thread.join(max(deadline - time.time(), 0))
@@ -315,6 +315,6 @@ class PlanRun:
         log.info("the plan %s", "succeeded" if result else "failed")
 
     def _save(self) -> None:
-        summary.enter_steps(self.result, self.states)
+        summary.record_steps(self.result, self.states)
         self.result.seconds = round(time.time() - self.began, 3)
         self.folder.write(self.result)

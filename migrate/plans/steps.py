@@ -11,7 +11,7 @@ from migrate.compiler import REGISTRY, ConstantContext, StepOutput, SymbolTable,
 from migrate.core import NOWHERE, MigrateError, Mistakes, Text, load_yaml, nearest, read_yaml_file, validate
 from migrate.database import connect_for_types
 from migrate.mapping import PLACEHOLDER, MappingSpec, parameter_values, parse, parse_mapping, with_parameters
-from migrate.plans.items import MAX_RUNS, ForEachRows, Row, items_of
+from migrate.plans.items import MAX_RUNS, ForEachRows, NamedValues, items_of
 from migrate.plans.spec import PlanSpec, StepSpec
 from migrate.runtime import is_plan
 from migrate.store import OWN_NAMES
@@ -29,8 +29,8 @@ class Step:
     mapping: Path
     mapping_spec: MappingSpec | None = None  # None if it has mistakes, or the step is not to run
     label: str | None = None  # of a `for_each` row
-    values: Row = field(default_factory=dict)
-    parameters: Row = field(default_factory=dict)
+    values: NamedValues = field(default_factory=dict)
+    parameters: NamedValues = field(default_factory=dict)
     skipped: str = ""  # why it does not run
     failed: str = ""
     skip_ok: bool = False
@@ -72,7 +72,7 @@ def find_steps(name: str, steps: list[Step]) -> list[Step]:
 
 class Expansion:
     def __init__(
-        self, path: Path, given: Mapping[str, str], known: Mapping[str, dict[str, Row]], mistakes: Mistakes
+        self, path: Path, given: Mapping[str, str], known: Mapping[str, dict[str, NamedValues]], mistakes: Mistakes
     ) -> None:
         """`given` comes from --set, and `known` has the `for_each` rows of an earlier run."""
         self.path, self.known, self.mistakes = path, known, mistakes
@@ -141,7 +141,7 @@ class Expansion:
             return step
         declared = {name.lower() for name in mapping_spec.parameters}
         used = self._used(step) & row.keys()
-        stated: Row = {}
+        stated: NamedValues = {}
         for name, value in spec.set.items():
             named = {each.lower() for each in PLACEHOLDER.findall(value)}
             for unknown in sorted(named - scope.keys()):

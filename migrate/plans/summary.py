@@ -5,23 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from migrate.plans.steps import Step
-from migrate.store import OWN_FOLDERS, DataSet, PlanResult, RunResult, StepResult
+from migrate.store import OWN_FOLDERS, DataSet, PlanResult, RunResult, StepResult, accounted_ledgers, total_counts
 
-_COUNTS = ("read", "written", "filtered", "rejected")
 _OWN_FILE = re.compile(r"(?<=See )(rejects|differences)\.csv")
 
 
-def take_over(state: StepResult, result: RunResult) -> None:
+def copy_run(state: StepResult, result: RunResult) -> None:
     state.status, state.skip_ok = result.status, False
     state.problems = [_OWN_FILE.sub(lambda found: f"{state.folder}/{found[0]}", line) for line in result.problems]
     state.started, state.seconds, state.stages = result.started or state.started, result.seconds, result.stages
     state.files = [f"{state.folder}/{path}" for path in result.checksums if not path.startswith(OWN_FOLDERS)]
     state.only_queried, state.rehearsal = result.only_queried, result.rehearsal
     state.reconciliations = [each.model_copy(update={"differences": []}) for each in result.reconciliations]
-    judged = [source_ledger for source_ledger in result.sources.values() if source_ledger.written is not None]
-    state.delta, state.unchanged = result.delta, sum(each.unchanged or 0 for each in judged) if result.delta else None
-    for count in _COUNTS:
-        setattr(state, count, sum(getattr(source_ledger, count) for source_ledger in judged) if judged else None)
+    state.delta = result.delta
+    for count, rows in total_counts(accounted_ledgers(result).values()).items():
+        setattr(state, count, rows)
 
 
 def names_of(steps: Iterable[Step], everything: list[Step]) -> list[str]:
@@ -31,7 +29,7 @@ def names_of(steps: Iterable[Step], everything: list[Step]) -> list[str]:
     return list(dict.fromkeys(s.name if s.group in partly else str(s.group) for s in everything if s in wanted))
 
 
-def enter_steps(result: PlanResult, states: Mapping[Step, StepResult]) -> None:
+def record_steps(result: PlanResult, states: Mapping[Step, StepResult]) -> None:
     groups: dict[str, dict[str | None, StepResult]] = defaultdict(dict)
     for step, state in states.items():
         groups[str(step.group)][step.label] = state
@@ -48,10 +46,7 @@ def _summed(name: str, items: dict[str, StepResult]) -> StepResult:
     if all(items.values()):
         whole.status, whole.skip_ok = ("succeeded", False) if "succeeded" in statuses else ("skipped", True)
     whole.problems = [f"{label} {item.status}." for label, item in items.items() if not item]
-    for count in [*_COUNTS, "unchanged"]:
-        known = [number for item in items.values() if (number := getattr(item, count)) is not None]
-        setattr(whole, count, sum(known) if known else None)
-    return whole
+    return whole.model_copy(update=total_counts(items.values()))
 
 
 def critical_path(states: Mapping[Step, StepResult]) -> list[str]:

@@ -16,7 +16,6 @@ from migrate.database import redact
 from migrate.engine import copy_live_tables
 from migrate.mapping import ResolvedMapping, SourceSpec
 from migrate.sources import (
-    MANIFEST,
     Extraction,
     Snapshot,
     Source,
@@ -114,7 +113,8 @@ class SharedTables:
     def open(self, name: str, spec: SourceSpec, options: SourceOptions, folder: Path) -> "SharedTable":
         # Taken from the options as they are written, so that --snapshot needs neither the host nor its variables.
         origin = origin_of(options, folder)
-        written = {key: each.get("sha256") if key == "layout" else each["written"] for key, each in origin.items()}
+        given = {key: each for key, each in origin.items() if each["written"]}
+        written = {key: each.get("sha256") if key == "layout" else each["written"] for key, each in given.items()}
         written |= {"table": str(spec.table).upper().replace("/", ".")} if spec.table and '"' not in spec.table else {}
         written |= {"connection given for": name.upper()} if is_connection(options.connection) else {}
         identity = json.dumps([redact(str(spec.connection)), spec.user, written])
@@ -123,7 +123,7 @@ class SharedTables:
         if key not in self.copies:
             own = self.out.snapshot(key)
             kept = self.saved.snapshot(key) if self.saved else None
-            kept = kept or (own if self.resume and (own / MANIFEST).is_file() else None)
+            kept = kept or (self.out.finished_snapshot(key) if self.resume else None)
             plain = options.model_copy(update={"key": None, "unique": None, "ignore": None, "sensitive": None})
             with closing(open_source(name, plain, folder, kept)) as source:  # it connects again when its turn comes
                 self.copies[key] = Copy(source, own, lambda: open_source(name, plain, folder))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from migrate.mapping import reject_limit
 from migrate.report.delta_findings import delta_warnings, describe_proof
 from migrate.report.wording import counted, first_of, shortened
-from migrate.store import Delivered, Reconciliation, RunResult
+from migrate.store import Delivered, Reconciliation, RunResult, accounted_ledgers, total_counts
 
 _NAMES_SHOWN = 12
 _KEYS_SHOWN = 3
@@ -54,27 +54,18 @@ def outputs_of(result: RunResult) -> list[Output]:
 
 def proofs_of(result: RunResult) -> Iterator[Proof]:
     """Each is worked out again from the figures that the page shows."""
-    accounted = [source_ledger for source_ledger in result.sources.values() if source_ledger.written is not None]
-    read = sum(source_ledger.read for source_ledger in accounted)
-    fates = [
-        (
-            source_ledger.written or 0,
-            source_ledger.filtered or 0,
-            source_ledger.rejected or 0,
-            source_ledger.unchanged or 0,
+    if accounted := accounted_ledgers(result):
+        read, written, unchanged, filtered, rejected = (rows or 0 for rows in total_counts(accounted.values()).values())
+        balanced = all(
+            each.read == sum(filter(None, [each.written, each.unchanged, each.filtered, each.rejected]))
+            for each in accounted.values()
         )
-        for source_ledger in accounted
-    ]
-    if accounted:
-        written, filtered, rejected, unchanged = map(sum, zip(*fates, strict=True))
-        balanced = all(source_ledger.read == sum(own) for source_ledger, own in zip(accounted, fates, strict=True))
         evidence = f"{read:,} read = {written:,} written + {filtered:,} filtered + {rejected:,} rejected"
         evidence += f" + {unchanged:,} unchanged" * bool(result.delta)
-        names = ", ".join(name for name, source_ledger in result.sources.items() if source_ledger.written is not None)
-        rows = f"row of {names}, and of no other source," if result.only_queried else "source row"
+        rows = f"row of {', '.join(accounted)}, and of no other source," if result.only_queried else "source row"
         yield Proof(balanced, f"Every {rows} is accounted for", evidence)
         limit = reject_limit(result.max_rejects)
-        within = all(limit.allows(source_ledger.rejected or 0, source_ledger.read) for source_ledger in accounted)
+        within = all(limit.allows(each.rejected or 0, each.read) for each in accounted.values())
         yield Proof(within, "Rejects are within the limit", f"max_rejects is {limit} for each source")
     else:
         yield Proof(False, "Every source row is accounted for", "the run stopped before all rows were evaluated")
@@ -115,12 +106,12 @@ def empty_fields(result: RunResult) -> list[EmptyField]:
 
 def warnings_of(result: RunResult) -> Iterator[str]:
     """What fails no run, and what the target's loader would be the next to notice."""
-    for name, source_ledger in result.sources.items():
-        yield from (f"{name}: {note}" for note in (source_ledger.account.notes if source_ledger.account else ()))
-        if source_ledger.only_queried_by:
+    for name, ledger in result.sources.items():
+        yield from (f"{name}: {note}" for note in (ledger.account.notes if ledger.account else ()))
+        if ledger.only_queried_by:
             yield (
-                f"Not accounted for: {name} ({counted(source_ledger.read, 'row')}) is read only by a query"
-                f" ({', '.join(source_ledger.only_queried_by)}), and rows that a query drops are in no count."
+                f"Not accounted for: {name} ({counted(ledger.read, 'row')}) is read only by a query"
+                f" ({', '.join(ledger.only_queried_by)}), and rows that a query drops are in no count."
                 " To give them a fate, step into that source with `from`"
             )
     yield from delta_warnings(result.delta) if result.delta else ()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from migrate.compiler import MappingCheck, in_words
-from migrate.core import as_text, replacing
+from migrate.core import as_text, replacing, write_text_cell
 
 SUFFIXES = (".xlsx", ".csv")
 
@@ -13,7 +13,7 @@ _MOST_IN_A_CELL = 32_767
 _WIDEST = 60
 _OPEN_STATUSES = ("to do", "draft", "unread")
 
-Line = dict[str, str | int]
+SheetRow = dict[str, str | int]
 
 
 def write_sheet(mappings: Sequence[MappingCheck], path: Path) -> None:
@@ -31,14 +31,16 @@ def write_sheet(mappings: Sequence[MappingCheck], path: Path) -> None:
             _write_workbook(sheets, partial)
 
 
-def _table(mappings: Sequence[MappingCheck], lines: Callable[[MappingCheck], Iterator[Line]]) -> list[list[str | int]]:
-    found: list[Line] = [{"Step": each.step, **line} for each in mappings for line in lines(each)]
+def _table(
+    mappings: Sequence[MappingCheck], lines: Callable[[MappingCheck], Iterator[SheetRow]]
+) -> list[list[str | int]]:
+    found: list[SheetRow] = [{"Step": each.step, **line} for each in mappings for line in lines(each)]
     needless = {name for name in ("Step", "Target") if len({line.get(name) for line in found}) < 2}
     names = [name for line in found[:1] for name in line if name not in needless]
     return [[*names], *([line[name] for name in names] for line in found)]
 
 
-def _fields(mapping: MappingCheck) -> Iterator[Line]:
+def _fields(mapping: MappingCheck) -> Iterator[SheetRow]:
     for use in mapping.fields:
         yield {
             "Target": use.target,
@@ -57,7 +59,7 @@ def _fields(mapping: MappingCheck) -> Iterator[Line]:
         }
 
 
-def _columns(mapping: MappingCheck) -> Iterator[Line]:
+def _columns(mapping: MappingCheck) -> Iterator[SheetRow]:
     for use in mapping.columns:
         yield {
             "Source": use.source,
@@ -69,7 +71,7 @@ def _columns(mapping: MappingCheck) -> Iterator[Line]:
         }
 
 
-def _named_rules(mapping: MappingCheck) -> Iterator[Line]:
+def _named_rules(mapping: MappingCheck) -> Iterator[SheetRow]:
     for each in mapping.named_rules:
         columns = ", ".join(each.columns)
         yield {
@@ -106,7 +108,7 @@ def _write_workbook(sheets: dict[str, list[list[str | int]]], path: Path) -> Non
                     if isinstance(cell, int):
                         sheet.write_number(number, column, cell, formats["number"])
                     else:
-                        sheet.write_string(number, column, cell[:_MOST_IN_A_CELL], formats["text"])
+                        write_text_cell(sheet, number, column, cell[:_MOST_IN_A_CELL], formats["text"])
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, len(rows), len(names) - 1)
             sheet.set_landscape()

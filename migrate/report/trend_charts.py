@@ -6,15 +6,16 @@ from decimal import Decimal
 from typing import Literal
 
 from migrate.audit import RunFigures, StatusResult
+from migrate.report.wording import coverage_percent
 
-Figure = int | float | Decimal
+Quantity = int | float | Decimal
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
     tone: str  # good, warn, bad, muted, or empty for the accent
-    values: list[Figure | None]  # one for each run
+    values: list[Quantity | None]  # one for each run
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class TrendChart:
 def trend_charts(result: StatusResult) -> list[TrendChart]:
     """Without the series and the charts that no run has a figure for."""
 
-    def series(name: str, tone: str, of: Callable[[RunFigures], Figure | None]) -> list[Series]:
+    def series(name: str, tone: str, of: Callable[[RunFigures], Quantity | None]) -> list[Series]:
         values = [of(run) for run in result.runs]
         return [Series(name, tone, values)] if any(each is not None for each in values) else []
 
@@ -59,5 +60,4 @@ def verdict_of(run: RunFigures) -> str:
 
 
 def percent_covered(run: RunFigures) -> str:
-    """Rounded down, as `check` has it."""
-    return "" if run.coverage is None else f"{int(100 * run.coverage + 1e-9)}%"
+    return "" if run.coverage is None else coverage_percent(run.coverage)

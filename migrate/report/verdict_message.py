@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrate.report.wording import counted, duration
-from migrate.store import RunResult
+from migrate.store import COUNTS, RunResult, accounted_ledgers
 
 if TYPE_CHECKING:
     from migrate.store import PlanResult
-
-_FATES = ("read", "written", "unchanged", "filtered", "rejected")
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,11 @@ def message_of_stop(mapping: Path, out: Path, *, interrupted: bool) -> VerdictMe
 
 
 def _counts(ledger: object) -> str:
-    return ", ".join(f"{count:,} {fate}" for fate in _FATES if (count := getattr(ledger, fate, None)) is not None)
+    return ", ".join(f"{count:,} {fate}" for fate in COUNTS if (count := getattr(ledger, fate, None)) is not None)
 
 
 def _run_lines(result: RunResult) -> Iterator[str]:
-    yield from (f"{name}: {_counts(each)}" for name, each in result.sources.items() if each.written is not None)
+    yield from (f"{name}: {_counts(each)}" for name, each in accounted_ledgers(result).items())
     for each in result.reconciliations:
         yield f"{each.name}: {'reconciles' if each else 'does not reconcile'}"
     if (delta := result.delta) is not None:

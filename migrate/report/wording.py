@@ -30,6 +30,11 @@ def first_lines(lines: Sequence[str], most: int) -> list[str]:
     return [*lines[:most], *[f"... and {len(lines) - most:,} more"] * (len(lines) > most)]
 
 
+def coverage_percent(share: float) -> str:
+    """Only all is 100%."""
+    return f"{min(round(100 * share), 99) if share < 1 else 100}%"
+
+
 def duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{round(seconds, 1 if seconds >= 1 else 2):g} s"

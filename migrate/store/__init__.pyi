@@ -25,6 +25,7 @@ from .permissions import readers_of as readers_of
 from .permissions import restrict as restrict
 from .plan_folder import disown_plan as disown_plan
 from .plan_folder import read_plan as read_plan
+from .plan_folder import read_run as read_run
 from .plan_folder import set_steps_aside as set_steps_aside
 from .plan_result import DataSet as DataSet
 from .plan_result import PlanResult as PlanResult
@@ -47,6 +48,11 @@ from .result import SourceLedger as SourceLedger
 from .result import Span as Span
 from .result import limit_reason as limit_reason
 from .result import subject_of as subject_of
+from .row_counts import COUNTS as COUNTS
+from .row_counts import accounted_ledgers as accounted_ledgers
+from .row_counts import total_counts as total_counts
 from .run_inputs import RunInputs as RunInputs
 from .run_inputs import SeenFile as SeenFile
 from .run_inputs import SeenSource as SeenSource
+from .run_inputs import path_from as path_from
+from .written_files import ALWAYS_HASHED as ALWAYS_HASHED

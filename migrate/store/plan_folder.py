@@ -6,7 +6,7 @@ from pathlib import Path
 from migrate.core import MigrateError
 from migrate.store.folder import RunFolder
 from migrate.store.plan_result import PlanResult, StepResult
-from migrate.store.result import FORMAT, read_recorded
+from migrate.store.result import FORMAT, RunResult, read_recorded
 
 
 def read_plan(folder: Path) -> PlanResult | None:
@@ -15,6 +15,11 @@ def read_plan(folder: Path) -> PlanResult | None:
         return PlanResult.model_validate({**read_recorded(RunFolder(folder).result_file, FORMAT), "folder": folder})
     except (MigrateError, OSError, ValueError, LookupError, TypeError):
         return None
+
+
+def read_run(folder: Path) -> RunResult | PlanResult:
+    """Raises MigrateError if the folder holds neither."""
+    return RunFolder(folder).read() if (plan := read_plan(folder)) is None else plan
 
 
 def set_steps_aside(plan: RunFolder, folders: Iterable[str]) -> None:

@@ -17,6 +17,14 @@ from migrate.store.result import Recorded, read_recorded
 FORMAT = 1
 
 
+def path_from(folder: Path, path: Path) -> str:
+    """Absolute only if the two are on different drives."""
+    path = path.resolve()
+    with suppress(ValueError):
+        path = Path(os.path.relpath(path, folder.resolve()))
+    return path.as_posix()
+
+
 class SeenFile(Recorded):
     path: str  # absolute, as among the checksums of run.json
     nearby: str  # from the run's folder, for when the two have been moved together
@@ -24,10 +32,7 @@ class SeenFile(Recorded):
 
     @classmethod
     def of(cls, path: Path, run_folder: Path) -> Self:
-        nearby = path = path.resolve()
-        with suppress(ValueError):  # on another drive
-            nearby = Path(os.path.relpath(path, run_folder.resolve()))
-        return cls(path=str(path), nearby=nearby.as_posix(), stamp=stamp_of(path))
+        return cls(path=str(path.resolve()), nearby=path_from(run_folder, path), stamp=stamp_of(path.resolve()))
 
 
 class SeenSource(Recorded):

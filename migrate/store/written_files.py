@@ -7,7 +7,7 @@ from pathlib import Path
 
 from migrate.core import replacing, sha256
 
-_ALWAYS_READ = 2**22  # bytes; such a file may be written twice within one tick of the clock
+ALWAYS_HASHED = 2**22  # bytes; such a file may be written twice within one tick of the clock
 
 
 class WrittenFiles:
@@ -25,7 +25,7 @@ class WrittenFiles:
     def has_stamp(self, path: Path) -> bool:
         """Whether it is a large file that nothing has written to since the run did."""
         status = path.stat()
-        return status.st_size > _ALWAYS_READ and (status.st_size, status.st_mtime_ns) in self._stamps
+        return status.st_size > ALWAYS_HASHED and (status.st_size, status.st_mtime_ns) in self._stamps
 
     def add(self, checksums: Mapping[Path, str]) -> None:
         """Before the files take their names, in case the run dies between the two."""

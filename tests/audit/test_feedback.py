@@ -184,7 +184,7 @@ def test_a_later_run_in_the_folder_neither_loses_nor_misapplies_it(job, out):
 
 def test_a_changed_load_file_and_a_failed_run_are_refused(job, out):
     (out / "load.txt").write_bytes((out / "load.txt").read_bytes().replace(b"Ana", b"Eva"))
-    with pytest.raises(migrate.MigrateError, match="has changed since the run"):
+    with pytest.raises(migrate.MigrateError, match="has changed since its run"):
         give(out, "line,message\n9,bad\n")
     run_orders(job, MAPPING.replace("100%", "0"))
     with pytest.raises(migrate.MigrateError, match="a run that failed"):
@@ -218,6 +218,16 @@ def test_child_rows_agree_with_trace_in_the_reference_job(reference_copy):
         row, error = migrate.trace(reference_copy, line=line).traces[0].rows[-1], result.errors[line - 2]
         assert (error.source, error.key, error.row) == (row.source, row.key, row.row)
     assert len({each.source for each in result.errors}) > 1
+
+
+def test_a_refused_deletion_with_a_sensitive_key_is_masked(job):
+    mapping = MAPPING.replace("key: ID", "key: ID, sensitive: ID")
+    mapping += "    deleted: [{record: CUS, fields: {ID: ID, NAME: {value: deleted}}}]\n"
+    rows = CUSTOMER_ROWS + "".join(f"{key},Al\n" for key in range(60, 99))
+    base = run_orders(job, mapping, out="friday", CUSTOMER=rows)
+    out = run_orders(job, mapping, out="saturday", options={"since": base}, CUSTOMER=rows.replace("5,Eva\n", ""))
+
+    assert tied(give(out, "line,message\n2,bad\n")) == [("****", "CUSTOMER", "****", None)]
 
 
 def test_the_next_delta_sends_what_was_refused_again_deletions_too(job):

@@ -188,7 +188,7 @@ def test_the_mapping_and_sources_are_those_of_the_run(job):
 
 @pytest.fixture
 def own_job(reference_job, tmp_path, monkeypatch):
-    monkeypatch.setattr(kept_sources, "_ALWAYS_HASHED", 0)
+    monkeypatch.setattr(kept_sources, "ALWAYS_HASHED", 0)
     folder = shutil.copytree(reference_job, tmp_path / "job", ignore=shutil.ignore_patterns("out"))
     assert migrate.run(folder / "mapping.yaml", folder / "out", limit=20)
     return folder

@@ -53,6 +53,10 @@ def test_every_option_is_a_keyword_of_the_function(name):
         (1, "run mapping.yaml --out other --snapshot none", "none: is not the folder of an earlier run"),
         (1, "run mapping.yaml --out CUSTOMER.csv", "CUSTOMER.csv: cannot be written"),
         (1, "bench mapping.yaml --scratch none", "none: cannot be written"),
+        (2, "diff out out --to x.txt", "x.txt: should end in .csv."),
+        (2, "check mapping.yaml --sheet x.txt", "x.txt: should end in .xlsx or .csv."),
+        (2, "sql out select --to x.txt", "x.txt: should end in .csv or .jsonl or .parquet."),
+        pytest.param(1, f"verify {'x' * 300}", f"{'x' * 300}: ", id="a name that the system refuses"),
         (1, "verify none", "none: does not exist"),
         (1, "trace out --line 99", "load.txt has 14 records"),
     ],
@@ -97,6 +101,22 @@ def test_a_long_record_is_folded_between_its_fields(job, cli):
         "            |TWO................|LAST.........",
         "            abc                 abc",
     ]
+
+
+def test_coverage_is_rounded_alike(job, cli):
+    mapping = "sources: {A: {file: A.csv}}\ntarget: {protocol: protocol.yaml, file: load.txt}\nfrom: A\n"
+    mapping += "records: [{record: R, fields: {X: V, Y: V, Z: {todo: later}}}]"
+    job.run(mapping, "records: {R: {X: char(1), Y: char(1), Z: char(1)}}", A="V\na\n")
+
+    assert "67%" in cli("check", job.folder / "mapping.yaml").stdout
+    assert "67%" in cli("status", job.out, "--to", job.folder / "status.html").stdout
+
+
+def test_the_folders_of_outputs_are_made(job):
+    out, new = run_orders(job), job.folder / "new"
+
+    assert migrate.status(out, to=new / "a/status.html", notes=new / "b/notes.xlsx").notes.is_file()
+    assert migrate.check(job.folder / "mapping.yaml", sheet=new / "c/rules.csv").sheet.is_file()
 
 
 def test_progress_is_told_alike(job):

@@ -94,7 +94,7 @@ def test_only_a_named_and_unchanged_file_runs_after_the_run(job):
     with pytest.raises(migrate.MigrateError, match="is not a file that this run used"):
         migrate.trace(job.out, 1, python_functions=[other])
     assert not mark.exists()
-    assert migrate.trace(job.out, 1, python_functions=[job.folder / "mine.py"]).problems == []
+    assert migrate.trace(job.out, 1, python_functions=job.folder / "mine.py").problems == []
 
 
 def test_resume_notices_a_changed_file(job):

@@ -51,6 +51,7 @@ def test_a_table_that_several_steps_read_is_extracted_once_and_its_copy_serves_l
     server.execute("UPDATE PLAN_OLD SET TEXT = TEXT || '!'")
     assert migrate.run(plan, job.folder / "again", snapshot=job.out)
     assert job.lines("../again/each/a/load.txt") == ["1ba", "2aa"]
+    assert "each/a" in [each.step for each in migrate.check(plan, snapshot=job.out).mappings]
     assert migrate.run(plan, job.out, step="two", snapshot=job.out) and job.lines("two/load.txt") == ["2ax", "1bx"]
     assert migrate.run(plan, job.out, step="two") and job.lines("two/load.txt") == ["2a!x", "1b!x"]
 

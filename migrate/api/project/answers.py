@@ -9,7 +9,7 @@ from pathlib import Path
 from migrate.api.project.document import Conflict
 from migrate.api.project.folder import Project
 from migrate.api.project.loaded_mapping import LoadedMapping
-from migrate.core import MigrateError, Place, read_yaml_file
+from migrate.core import MigrateError, read_yaml_file, writing_to
 from migrate.profiler import (
     CodeTable,
     DuplicatesSheet,
@@ -109,12 +109,8 @@ class Answers(ABC):
         changes: dict[int, Line] = {}
         for (number, column), answer in self.typed.items():
             changes.setdefault(number, {})[column] = answer.text
-        try:
+        with writing_to(self.path, "Close it if it is open."):
             self._write(changes)
-        except OSError as error:
-            raise MigrateError(
-                f"cannot be written: {error.strerror}. Close it if it is open.", Place(self.path)
-            ) from None
         self.typed = {}
 
 

@@ -4,7 +4,7 @@ import shutil
 import threading
 from pathlib import Path
 
-from migrate.core import MigrateError, Place, read_yaml_file, replacing
+from migrate.core import MigrateError, Place, read_yaml_file, replacing, writing_to
 
 _UNDO_STEPS = 200
 
@@ -45,12 +45,10 @@ class Document:
             self._saves.pop()
 
     def _write(self, text: str, over: str) -> None:
-        try:
+        with writing_to(self.path, "Nothing was saved."):
             self.path.open("r+b").close()  # a rename would also replace a file that is read-only
             with replacing(self.path, 0o600) as partial:
                 partial.write_bytes(text.encode())
                 shutil.copymode(self.path, partial)
                 if self.read() != over:
                     raise Conflict(f"{self.path.name} has changed meanwhile, so nothing was saved.")
-        except OSError as error:
-            raise MigrateError(f"cannot be written: {error.strerror}. Nothing was saved.", Place(self.path)) from None

@@ -10,7 +10,7 @@ from pathlib import Path
 from migrate.core import MigrateError, Place, stamp_of
 from migrate.layout import YAML_SUFFIXES
 from migrate.sources import argument_options, open_library
-from migrate.store import PlanResult, RunFolder, RunResult, read_plan
+from migrate.store import PlanResult, RunFolder, RunResult, read_run
 
 PAGES = ("report.html", "profile.html", "trend.html")
 
@@ -73,7 +73,7 @@ class Project:
         return found
 
     def result(self, run: str) -> RunResult | PlanResult:
-        return plan if (plan := read_plan(self.path(run))) is not None else RunFolder(self.path(run)).read()
+        return read_run(self.path(run))
 
     def results(self) -> dict[str, RunResult | PlanResult]:
         """Of the runs that can be read, the newest first."""

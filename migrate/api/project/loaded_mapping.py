@@ -1,7 +1,6 @@
 """A mapping that stays loaded for all who look at it. It never connects to a database."""
 
 import threading
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,13 +18,13 @@ from migrate.runtime import Inputs, Job, Reject, load_job
 
 SAMPLE_SIZE = 1000
 
-Row = tuple[str, int]  # a source, and a row's number from 1
+RowNumber = tuple[str, int]  # a source, and a row's number from 1
 
 
 @dataclass(frozen=True)
 class SampleCause:
     reject: Reject  # the first of its kind
-    rows: list[Row]  # one for each entity
+    rows: list[RowNumber]  # one for each entity
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class LoadedMapping:
                 )
 
 
-def choose_rows(preview: MappingPreview, how: str, keys: str, count: int) -> list[Row]:
+def choose_rows(preview: MappingPreview, how: str, keys: str, count: int) -> list[RowNumber]:
     """`how` is first, random, failing or key. Commas stand between keys, and | between the parts of one."""
     if how == "key":
         words = [key.strip() for key in keys.split(",") if key.strip()]
@@ -107,7 +106,7 @@ def choose_rows(preview: MappingPreview, how: str, keys: str, count: int) -> lis
     return [(entity.source, entity.row) for entity in sample.entities]
 
 
-def _rows_with_key(preview: MappingPreview, key: str) -> list[Row]:
+def _rows_with_key(preview: MappingPreview, key: str) -> list[RowNumber]:
     source = preview.source_named(None)
     if key.startswith("row ") and key[4:].isdecimal():
         return [(source, int(key[4:]))]
@@ -117,7 +116,7 @@ def _rows_with_key(preview: MappingPreview, key: str) -> list[Row]:
     return [(source, int(row) + 1) for row in rows]
 
 
-def traces_of(preview: MappingPreview, rows: Sequence[Row]) -> list[Trace]:
+def traces_of(preview: MappingPreview, rows: Sequence[RowNumber]) -> list[Trace]:
     """Of the whole entities that hold these rows."""
     numbers: dict[str, list[int]] = {}
     for source, number in rows:
@@ -144,8 +143,7 @@ def sample_rejects(preview: MappingPreview) -> SampleRejects:
     for rejects in entities:
         for kind, reject in {(each.source, each.record, each.field, each.reason): each for each in rejects}.items():
             causes.setdefault(kind, SampleCause(reject, [])).rows.append((reject.source, reject.row))
-    counts = Counter({kind: len(cause.rows) for kind, cause in causes.items()})
-    return SampleRejects(size, len(entities), [causes[kind] for kind, _ in counts.most_common()])
+    return SampleRejects(size, len(entities), sorted(causes.values(), key=lambda cause: -len(cause.rows)))
 
 
 def names_for(job: Job, entry: ResolvedEntry) -> list[dict[str, str]]:

@@ -8,7 +8,7 @@ from difflib import unified_diff
 from migrate.api.project.document import Conflict
 from migrate.api.project.editable_text import EditableText
 from migrate.api.project.examples import with_example
-from migrate.api.project.loaded_mapping import LoadedMapping, Row, traces_of
+from migrate.api.project.loaded_mapping import LoadedMapping, RowNumber, traces_of
 from migrate.api.project.rule_lines import EntryOutline, RuleLine, outline, with_rule
 from migrate.core import MigrateError
 
@@ -149,7 +149,7 @@ class MappingEdits:
         else:
             self.typed.pop(line.id, None)
 
-    def save_example(self, name: str, row: Row, entry: EntryOutline) -> None:
+    def save_example(self, name: str, row: RowNumber, entry: EntryOutline) -> None:
         if self.has_unsaved:
             raise MigrateError("Save the rules that you have typed first, since the example keeps what they give.")
         with self.mapping.preview(self.saved) as preview:

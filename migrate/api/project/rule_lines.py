@@ -153,20 +153,13 @@ def _lines(
         typed = {"sql": rule.text.strip(), "value": rule_yaml(rule.text, "value"), "todo": ""}[rule.form]
         typed = str(entry.spec.each).strip() if rule.role == "each" else typed  # with its `NAME in`
         problems = tuple(each.problem for each in mistakes if _is_about(each, rule))
-        return RuleLine(name, rule.role, str(own[-1]), own, typed, _status(rule), str(note), mistakes=problems)
+        status = "missing" if rule.status == "rule" and not rule.text.strip() else rule.status
+        return RuleLine(name, rule.role, str(own[-1]), own, typed, status, str(note), mistakes=problems)
 
     yield from map(line_of, [rule for role in ("each", "where", "let", "check") for rule in entry.rules_for(role)])
     for field in entry.layout.fields if entry.layout else ():
         fixed = RuleLine(name, "field", field.name, path, field.value or "", "protocol")
         yield replace(line_of(entry.fields[field]) if field in entry.fields else fixed, field=field)
-
-
-def _status(rule: ResolvedRule) -> str:
-    if rule.draft or rule.form == "todo":
-        return "draft" if rule.draft else "to do"
-    if rule.form == "value":
-        return "constant" if rule.text.strip() else "blank"
-    return {"": "missing", "null": "blank"}.get(rule.text.strip().lower(), "rule")
 
 
 def _is_about(mistake: Mistake, rule: ResolvedRule) -> bool:

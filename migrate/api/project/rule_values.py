@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from migrate.api.preview import MappingPreview
 from migrate.api.project.loaded_mapping import (
-    Row,
+    RowNumber,
     SampleRejects,
     choose_rows,
     names_for,
@@ -43,7 +43,7 @@ class EntityColumn:
 
 class RuleValues:
     def __init__(self) -> None:
-        self.rows: list[Row] = []
+        self.rows: list[RowNumber] = []
         self.focus = 0  # the entity whose source rows and line are shown
         self.occurrence = 0  # which of an entity's records, where the entry writes several
         self.columns: list[EntityColumn] = []
@@ -67,7 +67,7 @@ class RuleValues:
         return self.columns[min(self.focus, len(self.columns) - 1)] if self.columns else None
 
     @property
-    def focused_row(self) -> Row:
+    def focused_row(self) -> RowNumber:
         if self.focused is None or self.focused.trace.top.row is None:
             raise MigrateError("Choose an entity first.")
         return self.focused.trace.top.source, self.focused.trace.top.row
@@ -135,7 +135,7 @@ class RuleValues:
             with edits.mapping.preview(self._text) as preview:
                 self.sample = sample_rejects(preview)
 
-    def _show(self, rows: list[Row]) -> None:
+    def _show(self, rows: list[RowNumber]) -> None:
         self.rows, self.focus, self.occurrence = rows, 0, 0
 
     def _run(self, preview: MappingPreview, stamp: Hashable, *, with_rows: bool) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ import pyarrow as pa
 from migrate.api.project.loaded_mapping import LoadedMapping
 from migrate.audit import reject_batches, rejects_of
 from migrate.codec import format_values
-from migrate.core import masked
+from migrate.core import masked, scratch_folder
 from migrate.engine import Room, Tables, library_tables, run_query
 from migrate.runtime import Reject
 from migrate.sources import argument_options, open_library
@@ -26,7 +25,7 @@ _QUERY_MEMORY = 2**29
 
 
 @dataclass(frozen=True)
-class Cell:
+class ShownCell:
     text: str | None  # of a damaged value, what is stored: bytes are in hex
     damage: str = ""
 
@@ -34,7 +33,7 @@ class Cell:
 @dataclass(frozen=True)
 class RowPage:
     names: list[str]
-    rows: dict[int, list[Cell]]  # by their numbers, from 1
+    rows: dict[int, list[ShownCell]]  # by their numbers, from 1
     has_more: bool
     notes: tuple[str, ...] = ()
 
@@ -55,7 +54,7 @@ def source_tables(mapping: LoadedMapping) -> Iterator[Tables]:
 
 def table_page(tables: Tables, name: str, after: int, *, only_damaged: bool) -> RowPage:
     """`after` is the number of the last row that is passed over."""
-    found: dict[int, list[Cell]] = {}
+    found: dict[int, list[ShownCell]] = {}
     with closing(tables.openers[name]()) as source:
         schema, first = source.schema, 0
         names = [each for each in schema.names if each not in source.ignored]
@@ -67,13 +66,13 @@ def table_page(tables: Tables, name: str, after: int, *, only_damaged: bool) -> 
             places = np.unique(rows.damage["row"].to_numpy()) if only_damaged else np.arange(len(rows))
             places = places[: PAGE_ROWS + 1 - len(found)]
             damage = rows.damage.filter(pa.array(np.isin(rows.damage["row"].to_numpy(), places))).to_pylist()
-            damaged = {(each["row"], each["column"]): Cell(each["value"], each["reason"]) for each in damage}
+            damaged = {(each["row"], each["column"]): ShownCell(each["value"], each["reason"]) for each in damage}
             for place, cells in zip(places.tolist(), _cells(rows.values.take(places)), strict=True):
                 named = zip(names, cells, strict=True)
                 row = [(own, damaged.get((place, own), cell)) for own, cell in named]
                 whole = [(None, damaged[place, None])] if (place, None) in damaged else []
                 found[first - len(stored) + start + place + 1] = [
-                    Cell(cell.text and masked(cell.text, schema.is_sensitive(own)), cell.damage)
+                    ShownCell(cell.text and masked(cell.text, schema.is_sensitive(own)), cell.damage)
                     for own, cell in whole or row
                 ]
             if len(found) > PAGE_ROWS:
@@ -82,10 +81,10 @@ def table_page(tables: Tables, name: str, after: int, *, only_damaged: bool) -> 
 
 
 def query_page(tables: Tables, query: str) -> RowPage:
-    with TemporaryDirectory(prefix="migrate-") as spill:
-        result = run_query(query, tables, Room(Path(spill), _QUERY_MEMORY), None, None, lambda _: None, QUERY_ROWS + 1)
+    with scratch_folder() as spill:
+        result = run_query(query, tables, Room(spill, _QUERY_MEMORY), None, None, lambda _: None, QUERY_ROWS + 1)
     assert result.table is not None
-    names, damaged = result.table.column_names, {(d.row, d.column): Cell(d.value, d.reason) for d in result.damage}
+    names, damaged = result.table.column_names, {(d.row, d.column): ShownCell(d.value, d.reason) for d in result.damage}
     batches = result.table.slice(0, QUERY_ROWS).to_batches()
     rows = {
         number: [damaged.get((number, name), cell) for name, cell in zip(names, cells, strict=True)]
@@ -103,9 +102,11 @@ def rejects_with_cause(run: Path, cause: Cause) -> list[Reject]:
     return list(islice((line for line in lines if (line.record, line.field, line.reason) == wanted), PAGE_ROWS))
 
 
-def _cells(batch: pa.RecordBatch) -> Iterator[tuple[Cell, ...]]:
-    def column(values: pa.Array) -> list[Cell]:
+def _cells(batch: pa.RecordBatch) -> Iterator[tuple[ShownCell, ...]]:
+    def column(values: pa.Array) -> list[ShownCell]:
         known = values.is_valid().to_pylist()
-        return [Cell(text if is_known else None) for text, is_known in zip(format_values(values), known, strict=True)]
+        return [
+            ShownCell(text if is_known else None) for text, is_known in zip(format_values(values), known, strict=True)
+        ]
 
     return zip(*map(column, batch.columns), strict=True)

@@ -36,7 +36,7 @@ class Workspace:
     def sensitive_columns(self) -> list[str]:
         """Those of any mapping. If one cannot be read and may name some, that is an error."""
         names = (name for source in self._sources(must_know="sensitive") for name in listed(source.get("sensitive")))
-        return list(dict.fromkeys(map(str, names)))
+        return list(dict.fromkeys(names))
 
     def usual_ccsid(self) -> str:
         return next((str(source["ccsid"]) for source in self._sources() if "ccsid" in source), "")

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,15 +12,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from migrate.audit.deliveries import require_intact_loads
 from migrate.audit.delta.compared_fields import compared_bytes
 from migrate.audit.delta.entity_lines import EntityChunk, digests_of, read_entities
 from migrate.audit.delta.holdings import find_keys, holdings_table, key_codes, key_columns, with_column, with_key_types
 from migrate.audit.recorded_run import RecordedRun, numbers, read_table
 from migrate.audit.refusals import refused_places
 from migrate.codec import Indexes, decode, single, to_arrow
-from migrate.core import MigrateError, Place, sha256
+from migrate.core import MigrateError, Place
 from migrate.layout import Schema
-from migrate.store import EarlierRun, RunFolder, RunResult, damaged, read_feedback
+from migrate.store import EarlierRun, RunFolder, RunResult, damaged, path_from, read_feedback
 from migrate.targets import with_nulls
 
 
@@ -56,25 +56,16 @@ class RunChain:
 
     def described(self, folder: Path) -> list[EarlierRun]:
         """For the run.json of a delta in that folder."""
-        found = []
-        for run in self.runs:
-            nearby = path = run.folder.path.resolve()
-            with suppress(ValueError):  # on another drive
-                nearby = Path(os.path.relpath(path, folder.resolve()))
-            found.append(EarlierRun(path=str(path), nearby=nearby.as_posix(), identity=identity_of(run.result)))
-        return found
+        paths = {run: run.folder.path.resolve() for run in self.runs}
+        return [
+            EarlierRun(path=str(path), nearby=path_from(folder, path), identity=identity_of(run.result))
+            for run, path in paths.items()
+        ]
 
     def check_files(self) -> None:
         """What the load files hold is taken for what the target holds."""
         for run in self.runs:
-            for file in run.result.files:
-                path = run.folder.path / file.path
-                is_intact = path.is_file() and path.stat().st_size == file.bytes
-                if not is_intact or (
-                    file.sha256 and not run.folder.written.has_stamp(path) and sha256(path) != file.sha256
-                ):
-                    problem = "is missing, or has changed since its run wrote it. A delta reads it. Restore it."
-                    raise MigrateError(problem, Place(path))
+            require_intact_loads(run)
 
     @cached_property
     def refused(self) -> list[Indexes]:

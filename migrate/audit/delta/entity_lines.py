@@ -16,7 +16,7 @@ from migrate.codec import Bytes, Indexes, RecordChunk, single, to_arrow
 from migrate.core import map_ahead
 from migrate.mapping import quote
 from migrate.store import SPLIT_VALUE
-from migrate.targets import nulls_path, read_flags, target_file
+from migrate.targets import nulls_path, target_file
 
 Result = TypeVar("Result")
 
@@ -38,12 +38,14 @@ class EntityChunk:
 
     def null_flags(self) -> Bytes | None:
         """For each line, in a target that is delivered as tables."""
-        if not (self.load.types_path and (path := nulls_path(self.load.types_path)).exists()):
+        if not (self.load.types_path and nulls_path(self.load.types_path).exists()):
             return None
-        lines = spread(self.first_lines, self.counts)
-        first, last = int(lines[0]), int(lines[-1])
-        flags: Bytes = read_flags(path, self.load.protocol, first, last + 1 - first)[lines - first]
-        return flags
+        return self.load.null_flags(spread(self.first_lines, self.counts))
+
+    def records(self, index: int) -> tuple[Records, Indexes]:
+        """Those of one type, and for each its place in `entities`."""
+        rows = self.chunk.rows_of(index)
+        return Records.of(self.chunk, rows, self.load.protocol, index), self.owners[rows]
 
 
 def read_entities(
@@ -51,7 +53,7 @@ def read_entities(
 ) -> Iterator[Result]:
     """`places` are lines of the run's places, and rise. `use` runs in several threads."""
     table, loads = run.places(target).take(places), run.loads(target)
-    extent = [table[name] for name in ("line", "lines", "offset", "bytes")]
+    extent = table.extent
 
     def read(part: tuple[LoadReader, Indexes]) -> Result:
         load, own = part

@@ -3,6 +3,7 @@ from .changed_records import ChangeSample as ChangeSample
 from .changed_rejects import LISTED_ONCE as LISTED_ONCE
 from .changed_rejects import RejectChange as RejectChange
 from .changed_rejects import compare_rejects as compare_rejects
+from .changed_rejects import comparison_database as comparison_database
 from .changed_rejects import load_causes as load_causes
 from .changed_rules import RuleChange as RuleChange
 from .comparison import DiffResult as DiffResult

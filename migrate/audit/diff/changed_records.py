@@ -179,9 +179,8 @@ class _RecordComparison:
 
     def _alone(self, side: int, records: RecordSet, row: int, key_of: KeyOf) -> ChangeSample:
         layout: Layout = self.layouts[side]
-        fields = [each for each in layout.fields if each.value is None and each.kind is not Kind.FILLER]
         numbering = {each.name for each in self.ignored}
-        fields = [each for each in fields if each.name not in numbering]
+        fields = [each for each in layout.fields if each.needs_rule and each.name not in numbering]
         masked = {each.name.upper() for other in self.layouts for each in other.fields if each.sensitive}
         fields = [replace(each, sensitive=each.name.upper() in masked) for each in fields]
         text = " ".join(f"{each.name}={self._shown(side, records, row, each)}" for each in fields)

@@ -1,6 +1,7 @@
 """The causes of rejects that one run has and the other lacks."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import duckdb
@@ -11,7 +12,8 @@ from migrate.audit.kept_sources import KeptSources
 from migrate.audit.recorded_run import RecordedRun
 from migrate.audit.reject_lines import REJECTS, reject_batches, unguarded
 from migrate.codec import Bytes, format_values, single
-from migrate.core import as_text
+from migrate.core import as_text, scratch_folder
+from migrate.database import connect
 from migrate.runtime import NOT_A_KEY
 from migrate.sources import Source
 from migrate.store import Fate, subject_of
@@ -19,6 +21,7 @@ from migrate.store import Fate, subject_of
 SAMPLES = 5
 MOST_CAUSES = 1000
 
+_JOIN_BYTES = 256 * 2**20
 _CAUSE = "source, record, field, reason"
 LISTED_ONCE = f"(starts_with(reason, '{NOT_A_KEY}') OR contains(reason, ' is damaged: '))"
 
@@ -42,6 +45,12 @@ class RejectChanges:
     filtered: list[RejectChange]
     gone: list[RejectChange]
     unknown: list[RejectChange]  # fixed, filtered or gone: the later run's rows cannot be told by their keys
+
+
+@contextmanager
+def comparison_database() -> Iterator[duckdb.DuckDBPyConnection]:
+    with scratch_folder() as spill, connect(threads=2, memory=_JOIN_BYTES, spill=spill) as database:
+        yield database
 
 
 def load_causes(database: duckdb.DuckDBPyConnection, table: str, run: RecordedRun) -> None:

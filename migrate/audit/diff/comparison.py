@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
-from pathlib import Path
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
 from migrate.audit.diff.changed_records import SAMPLES, Change, TargetComparison
-from migrate.audit.diff.changed_rejects import RejectChange, changed_reject_keys, compare_rejects
+from migrate.audit.diff.changed_rejects import RejectChange, changed_reject_keys, compare_rejects, comparison_database
 from migrate.audit.diff.changed_rules import RuleChange, changed_rules, incomparable_functions
 from migrate.audit.diff.held_entities import compare_holdings
 from migrate.audit.diff.record_sets import ComparedTarget
@@ -20,12 +19,10 @@ from migrate.audit.load_file import portions
 from migrate.audit.recorded_run import RecordedRun, numbers
 from migrate.codec import Indexes, Mask, to_arrow
 from migrate.core import map_ahead
-from migrate.database import connect
-from migrate.store import OWN_FOLDERS
+from migrate.store import COUNTS, OWN_FOLDERS
 from migrate.targets import SplitSpec
 
 KEYS_SHOWN = 10
-_JOIN_BYTES = 256 * 2**20
 _KEYS_AT_ONCE = 100_000
 _PARTS = {"total": "in the source", "filtered": "filtered", "rejected": "rejected", "unchanged": "unchanged"}
 _PARTS |= {"written": "written", "target": "in the target"}
@@ -35,7 +32,7 @@ KeySink = Callable[[Iterable[tuple[str, str, str, str]]], None]
 
 
 @dataclass(frozen=True)
-class Entities:
+class EntityKeys:
     count: int = 0
     keys: list[str] = field(default_factory=list)  # the first few
 
@@ -62,10 +59,10 @@ class DiffResult:
     """True if nothing changed."""
 
     same: int = 0
-    added: Entities = Entities()
-    gone: Entities = Entities()
-    changed: Entities = Entities()
-    moved: Entities = Entities()  # those that now follow one that they came before, or are in another value's file
+    added: EntityKeys = EntityKeys()
+    gone: EntityKeys = EntityKeys()
+    changed: EntityKeys = EntityKeys()
+    moved: EntityKeys = EntityKeys()  # those that now follow one that they came before, or are in another value's file
     changes: list[Change] = field(default_factory=list)  # in changed entities, headers and trailers
     counts: list[CountChange] = field(default_factory=list)
     totals: list[TotalChange] = field(default_factory=list)  # but for those of sensitive amounts
@@ -86,7 +83,7 @@ class DiffResult:
         return not (entities or totals or any(lists)) and all(self.steps.values())
 
 
-def diff_runs(before: RecordedRun, after: RecordedRun, spill: Path, keys: KeySink | None = None) -> DiffResult:
+def diff_runs(before: RecordedRun, after: RecordedRun, keys: KeySink | None) -> DiffResult:
     before.mask_as(after)
     after.mask_as(before)
     result, runs = DiffResult(rules=changed_rules(before, after)), (before, after)
@@ -106,7 +103,7 @@ def diff_runs(before: RecordedRun, after: RecordedRun, spill: Path, keys: KeySin
     comparisons = _comparisons(before, after) if before.result and after.result else []
     if not (before.result and after.result):
         result.notices.append("A failed run has no load files, so records are not compared.")
-    with connect(threads=2, memory=_JOIN_BYTES, spill=spill) as database:
+    with comparison_database() as database:
         rejects = compare_rejects(database, before, after)
         result.rejects_new, result.rejects_fixed, result.rejects_gone = rejects.new, rejects.fixed, rejects.gone
         result.rejects_filtered, result.rejects_unknown = rejects.filtered, rejects.unknown
@@ -135,7 +132,7 @@ def diff_runs(before: RecordedRun, after: RecordedRun, spill: Path, keys: KeySin
             )
             result.same = holdings[0]
             for what, found in holdings[1].items():
-                setattr(result, what, Entities(len(found), found[:KEYS_SHOWN]))
+                setattr(result, what, EntityKeys(len(found), found[:KEYS_SHOWN]))
                 if keys:
                     keys((what, after.driving, key, "") for key in found)
             return result
@@ -179,12 +176,7 @@ def _every_key(run: RecordedRun, entities: Indexes) -> Iterator[str]:
 
 def _counts(run: RecordedRun) -> dict[str, int]:
     result, several = run.result, len(run.inputs.targets) > 1
-    fates = ("read", "written", "unchanged", "filtered", "rejected")
-    counts = {
-        f"{name} {fate}": getattr(source_ledger, fate)
-        for name, source_ledger in result.sources.items()
-        for fate in fates
-    }
+    counts = {f"{name} {count}": getattr(each, count) for name, each in result.sources.items() for count in COUNTS}
     counts |= {f"{f'{each.target}: ' * several}{each.record} records": each.count for each in result.records}
     counts |= {f"lines of {file.path}": file.lines for file in result.files if not file.path.startswith(OWN_FOLDERS)}
     return {name: count for name, count in counts.items() if count is not None}
@@ -315,8 +307,10 @@ def _merge(changes: list[Change], result: DiffResult) -> None:
             result.changes.append(change)
 
 
-def _listed(run: RecordedRun, entities: Indexes) -> Entities:
-    return Entities(len(entities), [_key_among(run, entities, each) for each in range(min(len(entities), KEYS_SHOWN))])
+def _listed(run: RecordedRun, entities: Indexes) -> EntityKeys:
+    return EntityKeys(
+        len(entities), [_key_among(run, entities, each) for each in range(min(len(entities), KEYS_SHOWN))]
+    )
 
 
 def _key_among(run: RecordedRun, entities: Indexes, which: int) -> str:

@@ -7,14 +7,11 @@ import numpy as np
 
 from migrate.audit import kernels
 from migrate.audit.entries import column_named, is_item_number, is_rising_item, writes_to
-from migrate.audit.load_file import LoadReader, portions, spread
-from migrate.audit.recorded_run import RecordedRun
+from migrate.audit.load_file import portions, spread
+from migrate.audit.recorded_run import Extent, RecordedRun
 from migrate.codec import Bytes, Indexes
 from migrate.layout import Layout
 from migrate.mapping import NUMBERINGS, LetReference, Macro, NumberingReference, ParameterReference, ResolvedRule
-from migrate.targets import nulls_path, read_flags
-
-Extent = tuple[Indexes, Indexes, Indexes, Indexes]  # line, lines, offset and bytes
 
 
 @dataclass(frozen=True)
@@ -54,8 +51,7 @@ class ComparedTarget:
 
     def entities(self, which: Indexes) -> dict[str, RecordSet]:
         places = self.places.take(which)
-        extent = places["line"], places["lines"], places["offset"], places["bytes"]
-        return self._read(places["file"], np.arange(len(which)), extent)
+        return self._read(places["file"], np.arange(len(which)), places.extent)
 
     def control_records(self, file: int, own: Indexes) -> dict[str, RecordSet]:
         recorded = self.loads[file].recorded
@@ -80,18 +76,13 @@ class ComparedTarget:
             own = np.flatnonzero((files == file) & (lines > 0))
             chunk = self.loads[file].ranges(*(each[own] for each in extent))
             numbers = spread(line[own], lines[own])
-            flags = self._null_flags(self.loads[file], numbers)
+            has_flags = self._with_nulls and self.loads[file].types_path
+            flags = self.loads[file].null_flags(numbers) if has_flags else np.empty((len(numbers), 0), np.uint8)
             columns = np.repeat(owners[own], lines[own]), spread(firsts[own], lines[own]), numbers, flags
             for index in np.flatnonzero(np.bincount(chunk.types[chunk.types >= 0])).tolist():
                 layout, rows = self.protocol.records[index], chunk.rows_of(index)
                 parts[layout.name.upper()].append([chunk.records(rows, layout.length)[0], *(c[rows] for c in columns)])
         return {name: _in_order(pieces) for name, pieces in parts.items()}
-
-    def _null_flags(self, load: LoadReader, lines: Indexes) -> Bytes:
-        if not (self._with_nulls and load.types_path):
-            return np.empty((len(lines), 0), np.uint8)
-        first, last = int(lines.min()), int(lines.max())
-        return read_flags(nulls_path(load.types_path), self.protocol, first, last + 1 - first)[lines - first]
 
 
 def _in_order(pieces: list[list[np.ndarray]]) -> RecordSet:

@@ -6,31 +6,21 @@ from decimal import MAX_PREC, Decimal, localcontext
 
 import numpy as np
 
-from migrate.audit.load_file import Records, spread
+from migrate.audit.delta import read_entities
+from migrate.audit.load_file import Records
 from migrate.audit.recorded_run import RecordedRun, having, numbers
 from migrate.audit.verify import ExactSums, ExpectedTotal, NotRecomputableError, array_of, formula_of
 from migrate.codec import Indexes
 from migrate.mapping import ResolvedRule
 from migrate.store import Fate, RefusedAmount
 
-_ENTITIES_AT_ONCE = 10_000
 
-
-def records_of(run: RecordedRun, target: int, places: Indexes) -> Iterator[tuple[int, int, Records, Indexes]]:
-    """The records of these entities, in portions: their file, their type, they, and their owners among `places`."""
-    protocol, own = run.protocols[target], run.places(target).take(places)
-    for file, load in enumerate(run.loads(target)):
-        here = np.flatnonzero((own["file"] == file) & (own["lines"] > 0))
-        for first in range(0, len(here), _ENTITIES_AT_ONCE):
-            which = here[first : first + _ENTITIES_AT_ONCE]
-            line, lines, offset, sizes = (own[name][which] for name in ("line", "lines", "offset", "bytes"))
-            chunk = load.ranges(line, lines, offset, sizes)
-            numbered, owners = spread(line, lines), np.repeat(which, lines)
-            for record in np.unique(chunk.types[chunk.types >= 0]).tolist():
-                rows = chunk.rows_of(record)
-                records = Records.of(chunk, rows, protocol, record)
-                records.lines = numbered[rows]
-                yield file, record, records, owners[rows]
+def records_of(run: RecordedRun, target: int, places: Indexes) -> Iterator[tuple[int, Records, Indexes]]:
+    """The records of these entities, in portions: their type, they, and their owners among `places`."""
+    for part in read_entities(run, target, places, lambda part: part):
+        for index in np.unique(part.chunk.types[part.chunk.types >= 0]).tolist():
+            records, owners = part.records(index)
+            yield index, records, part.entities[owners]
 
 
 def refused_rows(run: RecordedRun, places: Indexes) -> dict[str, int]:
@@ -62,7 +52,7 @@ def _total(run: RecordedRun, rule: ResolvedRule, places: Indexes) -> Decimal:
     if not len(places):
         return Decimal(0)
     for target in {target for total in sums for target, _ in total.records}:
-        for _, record, records, owners in records_of(run, target, places):
+        for record, records, owners in records_of(run, target, places):
             for total, own in sums.items():
                 if (target, record) in total.records:
                     total.add(own, (target, record), records, owners)

@@ -15,7 +15,6 @@ from migrate.audit.load_file import Records
 from migrate.audit.recorded_run import RecordedRun
 from migrate.audit.refusals import places_of_lines
 from migrate.codec import Indexes, format_values, is_true, texts
-from migrate.core import MigrateError, Place, sha256
 from migrate.layout import NUMBER_KINDS, Field
 
 # The columns of an array of hits, which has a row for each line that was found, in the order of PLACE.
@@ -65,12 +64,6 @@ def _load_records(run: RecordedRun, delivery: RunDelivery, records: Collection[i
         for record in records:
             if len(rows := chunk.rows_of(record)):
                 yield record, Records.of(chunk, rows, run.protocols[delivery.target], record)
-
-
-def require_intact(delivery: RunDelivery) -> None:
-    path, recorded = delivery.load.path, delivery.load.recorded
-    if not path.is_file() or (recorded and recorded.sha256 and sha256(path) != recorded.sha256):
-        raise MigrateError("is missing, or has changed since the run. Put it back as the run wrote it.", Place(path))
 
 
 def search(

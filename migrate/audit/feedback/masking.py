@@ -20,7 +20,7 @@ def sensitive_values(run: RecordedRun, places: Indexes) -> dict[int, set[str]]:
     found: dict[int, set[str]] = defaultdict(set)
     for target, protocol in enumerate(run.protocols if len(places) else ()):
         if any(each.sensitive for record in protocol.records for each in record.fields):
-            for _, _, records, owners in records_of(run, target, places):
+            for _, records, owners in records_of(run, target, places):
                 for each in (each for each in records.layout.fields if each.sensitive):
                     for owner, value in zip(places[owners].tolist(), format_values(records.values(each)), strict=True):
                         found[owner].add(value)

@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from migrate.audit.deliveries import NoSuchLine, RunDelivery, deliveries_of, delivery_named
+from migrate.audit.deliveries import NoSuchLine, RunDelivery, deliveries_of, delivery_named, require_intact_loads
 from migrate.audit.driving_rows import driving_rows
 from migrate.audit.feedback.error_table import ErrorColumn, ErrorTable, is_about_lines, line_number, plain
 from migrate.audit.feedback.field_search import (
@@ -17,7 +17,6 @@ from migrate.audit.feedback.field_search import (
     PLACE,
     WrittenField,
     fields_called,
-    require_intact,
     search,
     written_fields,
 )
@@ -51,8 +50,7 @@ class ErrorMatch:
 class ErrorMatcher:
     def __init__(self, run: RecordedRun, file: str | None) -> None:
         self.run, self.fields, self.deliveries = run, written_fields(run), deliveries_of(run)
-        for delivery in {each.load.path: each for each in self.deliveries}.values():
-            require_intact(delivery)
+        require_intact_loads(run)
         if file:
             self.deliveries = [delivery_named(run, self.deliveries, file)]
         self.used: list[ErrorColumn] = []

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from migrate.audit.delta import read_entities
 from migrate.audit.driving_rows import SourceRow, driving_rows
-from migrate.audit.feedback.account import records_of, refused_amounts, refused_rows
+from migrate.audit.feedback.account import refused_amounts, refused_rows
 from migrate.audit.feedback.error_table import ErrorTable, is_about_messages, plain, read_error_table
 from migrate.audit.feedback.field_search import LINE, PLACE
 from migrate.audit.feedback.line_tracer import LineTracer, LoadLineKey
 from migrate.audit.feedback.masking import sensitive_values, without_values
 from migrate.audit.feedback.matching import ErrorMatch, ErrorMatcher
+from migrate.audit.load_file import spread
 from migrate.audit.recorded_run import RecordedRun
 from migrate.audit.refusals import places_of_errors
 from migrate.codec import Indexes
@@ -194,9 +196,11 @@ def _messages(table: ErrorTable, matcher: ErrorMatcher) -> list[str]:
 
 
 def _record_names(run: RecordedRun, places: Indexes, wanted: set[LoadLineKey]) -> dict[LoadLineKey, str]:
-    return {
-        (target, file, line): records.layout.name
-        for target in {target for target, _, _ in wanted}
-        for file, _, records, _ in records_of(run, target, places)
-        for line in records.lines.tolist()
-    }
+    names: dict[LoadLineKey, str] = {}
+    for target in {target for target, _, _ in wanted}:
+        files = run.places(target).take(places)["file"]
+        for part in read_entities(run, target, places, lambda part: part):
+            file, layouts = int(files[part.entities[0]]), part.load.protocol.records
+            lines = zip(spread(part.first_lines, part.counts).tolist(), part.chunk.types.tolist(), strict=True)
+            names |= {(target, file, line): layouts[index].name for line, index in lines}
+    return names

@@ -9,10 +9,15 @@ from pathlib import Path
 
 from migrate.audit.recorded_run import RecordedRun
 from migrate.core import MigrateError
-from migrate.mapping import ResolvedRule
-from migrate.store import RunFolder, RunResult, outdated_feedback, read_feedback, read_plan
-
-_COUNTS = ("read", "written", "unchanged", "filtered", "rejected")
+from migrate.store import (
+    RunFolder,
+    RunResult,
+    accounted_ledgers,
+    outdated_feedback,
+    read_feedback,
+    read_run,
+    total_counts,
+)
 
 
 @dataclass
@@ -65,8 +70,7 @@ class RunReader:
         self._coverages: dict[object, Counter[bool]] = {}  # binding a mapping takes longer than all the rest
 
     def read(self, folder: Path) -> PastRun:
-        plan = read_plan(folder)
-        result = RunFolder(folder).read() if plan is None else plan
+        result = read_run(folder)
         started = result.started or datetime.fromtimestamp(RunFolder(folder).result_file.stat().st_mtime, UTC)
         figures = RunFigures(
             folder.name, folder, started, result.status, result.rehearsal, result.limit, result.seconds
@@ -90,7 +94,7 @@ class RunReader:
     def _step(self, items: dict[str, RunResult | None], limit: int | None) -> StepRuns:
         runs = {}
         for label, result in items.items():
-            if result is not None and any(each.written is not None for each in result.sources.values()):
+            if result is not None and accounted_ledgers(result):
                 try:
                     run = RecordedRun(result.folder)
                     run.folder.rejects.stat()
@@ -101,10 +105,7 @@ class RunReader:
         return StepRuns(runs, 0 < len(runs) == len(items) and limits == {None})
 
     def _add_up(self, figures: RunFigures, results: list[RunResult]) -> None:
-        ledgers = [each for result in results for each in result.sources.values() if each.written is not None]
-        for count in _COUNTS:
-            known = [number for ledger in ledgers if (number := getattr(ledger, count)) is not None]
-            setattr(figures, count, sum(known) if known else None)
+        vars(figures).update(total_counts([each for result in results for each in accounted_ledgers(result).values()]))
         for result in results:
             feedback = read_feedback(result)
             if feedback.files:
@@ -125,12 +126,6 @@ class RunReader:
                 files = [run.audit.mapping, *map(run.audit.protocol, range(len(run.inputs.targets)))]
                 if (key := tuple(path.read_bytes() for path in files)) not in self._coverages:
                     rules = (rule for entry in run.mapping.entries for rule in entry.fields.values())
-                    self._coverages[key] = Counter(map(_is_covered, rules))
+                    self._coverages[key] = Counter(rule.status in ("rule", "constant") for rule in rules)
                 fields += self._coverages[key]
             figures.coverage = fields[True] / fields.total() if fields else None
-
-
-def _is_covered(rule: ResolvedRule) -> bool:
-    """As `check` counts: a draft, a `todo` and a blank are no rule."""
-    text = rule.text.strip()
-    return not (rule.draft or rule.form == "todo" or not text or (rule.form == "sql" and text.lower() == "null"))

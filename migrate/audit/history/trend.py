@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from migrate.audit.diff import comparison_database
 from migrate.audit.history.figures import RunFigures, RunReader
 from migrate.audit.history.root_causes import CauseTracker, RootCause
-from migrate.database import connect
-
-_JOIN_BYTES = 256 * 2**20
 
 
 @dataclass
@@ -30,7 +28,7 @@ class StatusResult:
         return Counter(each.trend for each in self.causes)
 
 
-def follow_runs(folders: Sequence[Path], spill: Path) -> StatusResult:
+def follow_runs(folders: Sequence[Path]) -> StatusResult:
     reader = RunReader()
     runs = sorted(map(reader.read, folders), key=lambda run: run.figures.started)
     names = Counter(run.figures.name for run in runs)
@@ -43,5 +41,5 @@ def follow_runs(folders: Sequence[Path], spill: Path) -> StatusResult:
             run.figures.rejected_amounts.pop(name, None)
             run.figures.refused_amounts.pop(name, None)
     notices = reader.notices + [f"The amount {name} is sensitive, so it is left out." for name in sorted(hidden)]
-    with connect(threads=2, memory=_JOIN_BYTES, spill=spill) as database:
+    with comparison_database() as database:
         return StatusResult([run.figures for run in runs], CauseTracker(database, runs).follow(), notices)

@@ -1,15 +1,24 @@
 """Traces entities straight from a mapping's sources, with no run."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 
 import numpy as np
 
 from migrate.audit.trace.finding_rows import or_by_number, trace_keys
-from migrate.audit.trace.replay import MOST_STEPS, UNDER_A_FILTERED_ROW, Replay, failure_at, source_step
+from migrate.audit.trace.replay import (
+    ALL_STEPS,
+    MOST_STEPS,
+    UNDER_A_FILTERED_ROW,
+    Replay,
+    failure_at,
+    made_from,
+    row_steps,
+)
 from migrate.audit.trace.result import RecordTrace, Trace, TraceResult, TraceStep
 from migrate.codec import Indexes
 from migrate.compiler import Entry, Record
-from migrate.runtime import EntityGroup, Mark, Preview, Sample
+from migrate.runtime import EntityGroup, Preview, Sample
 
 _FIRST_FEW = 3
 _NUMBERS = "There is no run, so line_number() and the like count as if each key's entities were the whole load."
@@ -17,7 +26,7 @@ _NUMBERS = "There is no run, so line_number() and the like count as if each key'
 
 class PreviewTracer:
     def __init__(self, preview: Preview, *, everything: bool) -> None:
-        self.preview, self.most = preview, None if everything else MOST_STEPS
+        self.preview, self.most = preview, ALL_STEPS if everything else MOST_STEPS
         counts = any(rule.late for entry in preview.job.program.root.walk() for rule in entry.rules)
         self.result = TraceResult(notices=[f"Ran Python code: {each}" for each in preview.job.python_code])
         self.result.notices += [_NUMBERS] * counts
@@ -63,7 +72,7 @@ class PreviewTracer:
         return True
 
 
-def trace_sample(sample: Sample, most: int | None = None, asked: Mapping[str, Indexes] | None = None) -> list[Trace]:
+def trace_sample(sample: Sample, most: int = ALL_STEPS, asked: Mapping[str, Indexes] | None = None) -> list[Trace]:
     """Of each entity, or only of the rows that are `asked` for, by source."""
     traces = []
     for group in sample.groups:
@@ -76,7 +85,7 @@ def trace_sample(sample: Sample, most: int | None = None, asked: Mapping[str, In
 
 
 class _SampleReplay(Replay):
-    def __init__(self, sample: Sample, group: EntityGroup, most: int | None) -> None:
+    def __init__(self, sample: Sample, group: EntityGroup, most: int) -> None:
         super().__init__(group.evaluation, group.top, sample.sources, most)
         self.sample, self.group = sample, group
 
@@ -96,22 +105,16 @@ class _SampleReplay(Replay):
         """The rows that a row of a query was made from, unless the mapping steps into them."""
         queries = self.sample.sources.queries
         if step.row and (lineage := queries.lineages.get(step.source)):
-            marks = np.zeros(lineage.rows, np.uint8)
-            marks[step.row - 1] = Mark.WRITTEN
-            for name, reached in lineage.back(marks, with_unmatched=False).items():
+            for name, rows in made_from(lineage, step.row).items():
                 if name in queries.uses.followed:
                     why = f"it goes into this row of {step.source}"
-                    yield from self._rows(name, np.flatnonzero(reached), step, step.fate, why)
+                    yield from self._rows(name, rows, step, step.fate, why)
 
     def _rows(self, name: str, rows: Indexes, under: TraceStep, fate: str, why: str) -> list[TraceStep]:
-        """Steps that have only the rows' values."""
-        shown, steps = rows[: self.most], []
+        shown = rows[: self.most]
         under.omitted += len(rows) - len(shown)
-        if (stored := self.sample.sources.copy(name).rows_at(shown)) is not None:
-            for place, row in enumerate(shown.tolist()):
-                steps.append(source_step(self.sources[name], stored.slice(place, 1), row))
-                steps[-1].fate, steps[-1].why = fate, why
-        return steps
+        stored = self.sample.sources.copy(name).rows_at(shown)
+        return row_steps(name, self.sources[name], stored, shown, repeat(fate), why)
 
     def _locate(self, record: Record, row: int, traced: RecordTrace) -> None:
         if record in self.group.lines and (line := int(self.group.lines[record][row])) > 0:

@@ -1,8 +1,9 @@
 """Evaluates one entity again with the run's own rules, and lists its steps."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,11 @@ from migrate.audit.trace.result import RecordTrace, RuleOutcome, TraceStep
 from migrate.codec import Indexes, format_values, is_true, is_valid
 from migrate.compiler import Entry, Fetch, Find, Item, Node, Record, RowSet, Rule, SourceRows, dependencies
 from migrate.core import MASK, masked
-from migrate.runtime import Evaluation, Faults
+from migrate.runtime import Evaluation, Faults, LineageFile, Mark
 from migrate.sources import Source
 
 MOST_STEPS = 50  # of one entry under one parent, and of the rows with one key
+ALL_STEPS = sys.maxsize
 UNDER_A_FILTERED_ROW = "a row that it belongs to was filtered"
 
 _ALWAYS_SHOWN = ("where", "let", "check", "expect", "reconcile")
@@ -68,8 +70,26 @@ def source_step(source: Source, stored: pa.RecordBatch, row: int) -> TraceStep:
     return TraceStep(source.schema.name, shown_key, row + 1, outcomes=whole)
 
 
+def row_steps(
+    name: str, source: Source | None, stored: pa.RecordBatch | None, rows: Indexes, fates: Iterable[str], why: str = ""
+) -> list[TraceStep]:
+    """Steps with no rules: only the rows' values, if `stored` still has them, and their fates."""
+    steps = [
+        source_step(source, stored.slice(place, 1), row) if source and stored else TraceStep(name, row=row + 1)
+        for place, row in enumerate(rows.tolist())
+    ]
+    return [replace(step, fate=fate, why=why) for step, fate in zip(steps, fates, strict=False)]
+
+
+def made_from(lineage: LineageFile, row: int) -> dict[str, Indexes]:
+    """By source, the rows that went into this row of a query, which counts from 1."""
+    marks = np.zeros(lineage.rows, np.uint8)
+    marks[row - 1] = Mark.WRITTEN
+    return {name: np.flatnonzero(reached) for name, reached in lineage.back(marks, with_unmatched=False).items()}
+
+
 class Replay(ABC):
-    def __init__(self, evaluation: Evaluation, top: Entry, sources: Mapping[str, Source], most: int | None) -> None:
+    def __init__(self, evaluation: Evaluation, top: Entry, sources: Mapping[str, Source], most: int) -> None:
         """`most` is how many rows of one entry are shown under one parent."""
         self.evaluation, self.top, self.sources, self.most = evaluation, top, sources, most
         self.program, self.orphan = evaluation.context.program, top.parent is not None
@@ -125,7 +145,7 @@ class Replay(ABC):
             elif not self.orphan or any(each.source for each in child.walk()):
                 candidates = self._candidates(child, entry.level, kept)
                 step.steps += [self._step(child, each, None) for each in candidates[: self.most].tolist()]
-                step.omitted += len(candidates[self.most :]) if self.most else 0
+                step.omitted += len(candidates[self.most :])
         return step
 
     def _start(self, entry: Entry, row: int) -> TraceStep:

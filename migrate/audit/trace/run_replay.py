@@ -30,7 +30,7 @@ class RunReplay(Replay):
         top: Entry,
         sources: Mapping[str, Source],
         written: Mapping[int, EntityLines],
-        most: int | None,
+        most: int,
     ) -> None:
         super().__init__(evaluation, top, sources, most)
         self.written = written

@@ -14,7 +14,7 @@ from migrate.audit.deliveries import NoSuchLine
 from migrate.audit.kept_sources import KeptSources
 from migrate.audit.load_file import LoadReader
 from migrate.audit.recorded_run import Places, RecordedRun, having, numbers, read_table
-from migrate.audit.reject_lines import reject_batches, rejects_of
+from migrate.audit.reject_lines import causes_of
 from migrate.audit.trace.finding_rows import (
     LoadLine,
     RowLink,
@@ -24,7 +24,7 @@ from migrate.audit.trace.finding_rows import (
     trace_keys,
 )
 from migrate.audit.trace.query_trace import QueryTracer
-from migrate.audit.trace.replay import MOST_STEPS, UNDER_A_FILTERED_ROW, source_step
+from migrate.audit.trace.replay import ALL_STEPS, MOST_STEPS, UNDER_A_FILTERED_ROW, row_steps
 from migrate.audit.trace.result import RecordTrace, Trace, TraceResult, TraceStep
 from migrate.audit.trace.run_replay import EntityLines, RunReplay
 from migrate.codec import FILL, Indexes, format_values, single, to_arrow, to_numpy
@@ -41,7 +41,7 @@ _ONLY_RECORDED = "So the rules are not shown: only what the run recorded."
 class Tracer:
     def __init__(self, run: RecordedRun, functions: AvailableFunctions, scratch: Path, *, everything: bool) -> None:
         self.run, self.functions, self.scratch = run, functions, scratch
-        self.most = None if everything else MOST_STEPS
+        self.most = ALL_STEPS if everything else MOST_STEPS
         # DuckDB starts on another core while the row is looked for: once to compile the rules, once to evaluate them.
         starting = ThreadPoolExecutor(1)
         starting.submit(connect_for_types)
@@ -92,20 +92,18 @@ class Tracer:
         """Whether there are such rows. One that only queries read is followed by the rows that it went into."""
         rows = rows[(rows >= 0) & (rows < self.run.result.sources[name].read)]
         if name in self.run.inputs.entries.values():
-            self._trace_links(links_of(self.run, name, rows))
+            links = links_of(self.run, name, rows)
+            for link in links[: self.most]:
+                self._trace(link.entity, link)
+            self.result.omitted += len(links[self.most :])
             return bool(len(rows))
         for row in rows[: self.most].tolist():
             trace, made = self._queries.forward(name, row)
             self.result.traces.append(trace)
             for query, own in made.items():
                 self._trace_rows(query, own)
-        self.result.omitted += len(rows[self.most :]) if self.most else 0
+        self.result.omitted += len(rows[self.most :])
         return bool(len(rows))
-
-    def _trace_links(self, links: list[RowLink]) -> None:
-        for link in links[: self.most]:
-            self._trace(link.entity, link)
-        self.result.omitted += len(links[self.most :]) if self.most else 0
 
     def _trace(self, entity: int, focus: RowLink | LoadLine) -> None:
         if entity < 0:
@@ -246,7 +244,7 @@ class Tracer:
             if isinstance(focus, LoadLine):
                 lines = [each for each in lines if (target, each[0]) == (focus.target, focus.number)]
             top.steps += [self._record(target, own.file, line, *held) for line, held in lines[: self.most]]
-            top.omitted += len(lines[self.most :]) if self.most else 0
+            top.omitted += len(lines[self.most :])
         return top
 
     def _rows(
@@ -258,12 +256,13 @@ class Tracer:
         under: TraceStep,
     ) -> list[TraceStep]:
         """Adds steps that have only the rows' values and recorded fates."""
-        name, shown, steps = self.run.inputs.entries[entry], which[: self.most], []
-        rows = numbers(links[entry], "row")[shown]
-        for place, row, fate in zip(shown.tolist(), rows.tolist(), self.run.fates(name, rows), strict=True):
-            held = stored[entry].slice(place, 1) if entry in stored else None
-            steps.append(source_step(self.kept.any_rows[name], held, row) if held else TraceStep(name, row=row + 1))
-            steps[-1].fate = fate.name.lower()
+        name, shown = self.run.inputs.entries[entry], which[: self.most]
+        rows, held = (
+            numbers(links[entry], "row")[shown],
+            stored[entry].take(to_arrow(shown)) if entry in stored else None,
+        )
+        fates = [fate.name.lower() for fate in self.run.fates(name, rows)]
+        steps = row_steps(name, self.kept.any_rows.get(name), held, rows, fates)
         under.steps += steps
         under.omitted += len(which) - len(shown)
         return steps
@@ -283,7 +282,7 @@ class Tracer:
             if len(place := self._place(target, entity)) and place["lines"][0]:
                 load = self.run.loads(target)[place["file"][0]]
                 try:
-                    lines = _lines(load, *(place[name] for name in ("line", "lines", "offset", "bytes")))
+                    lines = _lines(load, *place.extent)
                     written[target] = EntityLines(load.name, int(place["line"][0]), lines)
                 except MigrateError as error:
                     self.result.problems.append(str(error))
@@ -297,8 +296,7 @@ class Tracer:
             )
             if Fate.REJECTED in self.run.fates(name, rows):
                 try:
-                    for batch in reject_batches(self.run.folder.rejects, source=name, kind="cause"):
-                        found += rejects_of(batch.filter(to_arrow(np.isin(to_numpy(batch["row"]) - 1, rows))))
+                    found += causes_of(self.run.folder.rejects, name, rows)
                 except MigrateError as error:
                     self.result.notices.append(str(error))
         return found
@@ -357,7 +355,5 @@ def _compile(run: RecordedRun, functions: AvailableFunctions) -> Program:
 def _lines(load: LoadReader, *extent: Indexes) -> list[tuple[int, bytes]]:
     chunk = load.ranges(*extent)
     data = chunk.data.tobytes()
-    spans: Iterable[tuple[int, int, int]] = zip(
-        chunk.types.tolist(), chunk.starts.tolist(), chunk.lengths.tolist(), strict=True
-    )
+    spans = zip(chunk.types.tolist(), chunk.starts.tolist(), chunk.lengths.tolist(), strict=True)
     return [(kind, data[start : start + length]) for kind, start, length in spans]

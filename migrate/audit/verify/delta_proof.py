@@ -22,7 +22,6 @@ from migrate.audit.delta import (
     target_number,
     with_key_types,
 )
-from migrate.audit.load_file import Records
 from migrate.audit.recorded_run import RecordedRun, numbers, read_table
 from migrate.audit.verify.evaluator import ExactSums, Numbers
 from migrate.audit.verify.findings import Fault
@@ -68,9 +67,9 @@ def _add_amounts(
 
 
 def _amounts(total: ExpectedTotal, record: tuple[int, int], index: int, part: EntityChunk) -> tuple[Indexes, Numbers]:
-    sums, rows = ExactSums(len(part.entities), total.scale), part.chunk.rows_of(index)
-    if len(rows):
-        total.add(sums, record, Records.of(part.chunk, rows, part.load.protocol, index), part.owners[rows])
+    sums, (records, owners) = ExactSums(len(part.entities), total.scale), part.records(index)
+    if len(records):
+        total.add(sums, record, records, owners)
     return part.entities, sums.result()
 
 

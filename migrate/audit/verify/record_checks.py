@@ -166,7 +166,7 @@ class _FieldChecks:
         return replace(field, kind=Kind.CHAR) if free else field
 
     def _usual(self, field: Field, page: CodePage) -> list[bytes] | None:
-        if field.value is not None or field.kind is Kind.FILLER:
+        if not field.needs_rule:
             return [bytes([byte]) for byte in self.template[field.offset : field.end]]
         if field.allowed:
             return None
@@ -204,7 +204,7 @@ class _FieldChecks:
     def _unsound(self, records: Records, field: Field) -> tuple[Indexes, np.ndarray[tuple[int], np.dtype[np.object_]]]:
         """A row may be named twice, and its first reason counts."""
         found: list[tuple[Indexes, str | list[str]]] = []
-        if field.value is not None or field.kind is Kind.FILLER:
+        if not field.needs_rule:
             fixed = records.matrix[:, field.offset : field.end] != self.template[field.offset : field.end]
             should = f"should be '{field.value}'" if field.value is not None else f"should be {field.pad or 'blank'}"
             found.append((np.flatnonzero(fixed.any(axis=1)), should))

@@ -26,7 +26,7 @@ from migrate.audit.verify.record_checks import RecordChecks
 from migrate.codec import FILL, RecordChunk
 from migrate.core import MigrateError, map_ahead, sha256, unreadable
 from migrate.layout import Protocol
-from migrate.store import Delta, PlanResult, RunFolder
+from migrate.store import Delta, PlanResult, RunFolder, accounted_ledgers
 
 
 @dataclass(frozen=True)
@@ -164,9 +164,8 @@ class _Verification:
         self.amounts = {total: ExactSums(1, total.scale) for total in self.reconciled.values()}
 
     def check(self) -> None:
-        for name, source_ledger in self.run.result.sources.items():
-            fates = [source_ledger.written, source_ledger.filtered, source_ledger.rejected, source_ledger.unchanged]
-            if source_ledger.written is not None and sum(filter(None, fates)) != source_ledger.read:
+        for name, ledger in accounted_ledgers(self.run.result).items():
+            if sum(filter(None, [ledger.written, ledger.filtered, ledger.rejected, ledger.unchanged])) != ledger.read:
                 problem = f"the rows of {name} that were written, filtered and rejected do not add up to those read"
                 self.result.add_fault(Fault("count", problem, "run.json"))
         for expected in self.targets:

@@ -16,7 +16,7 @@ _COLUMN, _ROW, _MARGIN = 200, 34, 14
 
 
 @dataclass(frozen=True)
-class Line:
+class RelationLine:
     relation: Relation
     path: str  # SVG
     is_main: bool
@@ -27,7 +27,7 @@ class Diagram:
     width: int
     height: int
     boxes: dict[str, tuple[int, int]]  # each table's upper left corner
-    lines: list[Line]
+    lines: list[RelationLine]
 
 
 def draw(relations: Sequence[Relation]) -> Diagram:
@@ -65,7 +65,7 @@ def draw(relations: Sequence[Relation]) -> Diagram:
     for each in relations:
         is_main = main.get(each.child) == each.parent
         path = _path(boxes[each.parent], boxes[each.child], is_main=is_main)
-        lines.append(Line(each, path, is_main or each.child == each.parent))
+        lines.append(RelationLine(each, path, is_main or each.child == each.parent))
     right, bottom = (max((box[axis] for box in boxes.values()), default=0) for axis in (0, 1))
     return Diagram(right + WIDTH + 3 * _MARGIN, bottom + HEIGHT + _MARGIN, boxes, lines)
 

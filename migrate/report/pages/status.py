@@ -6,8 +6,8 @@ from pathlib import Path
 
 from migrate.audit import TRENDS, RootCause, StatusResult
 from migrate.report.pages.html import number, write_page
-from migrate.report.trend_charts import Figure, TrendChart, percent_covered, trend_charts, verdict_of
-from migrate.report.wording import duration, printable, shortened
+from migrate.report.trend_charts import Quantity, TrendChart, percent_covered, trend_charts, verdict_of
+from migrate.report.wording import coverage_percent, duration, printable, shortened
 
 STATUS_MARK = "<title>Migration status</title>"
 MOST_CAUSES = 500
@@ -95,7 +95,7 @@ def _round_step(span: float, unit: str) -> float:
     return max(step, 1) if unit == "rows" else step
 
 
-def _exact(value: Figure, unit: str) -> str:
+def _exact(value: Quantity, unit: str) -> str:
     return _brief(value, unit) if isinstance(value, float) else number(value)
 
 
@@ -103,7 +103,7 @@ def _brief(value: float, unit: str) -> str:
     if unit == "seconds":
         return duration(value)
     if unit == "percent":
-        return f"{int(value + 1e-9)}%"
+        return coverage_percent(value / 100)
     for size, suffix in (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"):
         if abs(value) >= size * (10 if suffix == "k" else 1):
             return f"{round(value / size, 1):g}{suffix}"

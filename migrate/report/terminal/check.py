@@ -8,7 +8,7 @@ from rich.console import Group
 from migrate.compiler import CheckResult, MappingCheck, in_words
 from migrate.report.terminal.screen import SUCCEEDED, console, say, show_problems
 from migrate.report.terminal.tables import table
-from migrate.report.wording import counted, first_of
+from migrate.report.wording import counted, coverage_percent, first_of
 
 
 def show_check(result: CheckResult) -> None:
@@ -91,7 +91,7 @@ def _findings(mapping: MappingCheck) -> list[Group]:
 
 def _coverage(mapping: MappingCheck) -> str:
     needed, done = mapping.needing_rules, mapping.having_rules
-    share = min(round(100 * done / needed), 99) if done < needed else 100
+    share = coverage_percent(done / needed if needed else 1)
     others = {"Left blank": mapping.blanks, "Drafts": mapping.drafts, "To do": mapping.todo}
     counts = "".join(f" {name}: {len(uses):,}." for name, uses in others.items() if uses)
-    return f"Coverage: {share}% of fields have rules ({done:,} of {needed:,}).{counts}"
+    return f"Coverage: {share} of fields have rules ({done:,} of {needed:,}).{counts}"

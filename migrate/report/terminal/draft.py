@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 
 from migrate.drafting import DraftResult
-from migrate.report.terminal.screen import SUCCEEDED, console, offer, say
+from migrate.report.terminal.screen import SUCCEEDED, console, offer, say, show_notes
 from migrate.report.terminal.tables import table
 from migrate.report.wording import counted
 
@@ -18,9 +18,7 @@ def show_draft(result: DraftResult) -> None:
     screen.print(table("Records" if result.is_new else "Added", ["Record", "For each", "Suggested", "To do"], rows))
     for remark in result.flagged:
         say(screen, f"Flagged: {remark}", "yellow")
-    for note in result.notes:
-        for line in f"Note: {note}".split("\n"):
-            say(screen, line, "yellow")
+    show_notes(screen, result.notes)
     figures = f"{counted(len(result.drafts), 'suggestion')}, {counted(len(result.todo), 'field')} to do"
     if result.is_new or result.fields or result.flagged:
         say(screen, f"{'Wrote' if result.is_new else 'Added to'} {result.mapping}: {figures}.", SUCCEEDED)

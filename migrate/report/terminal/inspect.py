@@ -7,8 +7,8 @@ from rich.console import Group
 
 from migrate.core import MigrateError
 from migrate.layout import Layout
-from migrate.report.terminal.screen import SUCCEEDED, console, offer, say, show_problems
-from migrate.report.terminal.tables import table
+from migrate.report.terminal.screen import SUCCEEDED, console, offer, say, show_notes, show_problems
+from migrate.report.terminal.tables import table_of_columns
 from migrate.report.wording import counted, first_of
 from migrate.sources import InspectResult
 
@@ -21,9 +21,7 @@ def show_inspection(found: InspectResult) -> None:
     )
     for reason, paths in found.passed_over.items():
         say(screen, f"Passed over ({reason}): {', '.join(path.name for path in paths)}")
-    for note in found.notes:
-        for line in f"Note: {note}".split("\n"):
-            say(screen, line, "yellow")
+    show_notes(screen, found.notes)
     written = files[0] if len(files) == 1 else f"{len(files)} layouts to {files[0].parent}"
     say(screen, f"Wrote {written}", SUCCEEDED if found else "")
     if found.mapping:
@@ -33,14 +31,10 @@ def show_inspection(found: InspectResult) -> None:
         offer(screen, f"migrate run {shlex.quote(str(found.mapping))} --out OUT")
     if found.failures:
         lines = str(MigrateError(found.failures)).split("\n")
-        show_problems(
-            lines,
-            f"{counted(len(found.failures), 'mistake')}, so not everything was read.",
-        )
+        show_problems(lines, f"{counted(len(found.failures), 'mistake')}, so not everything was read.")
 
 
 def _summary(kind: str, layouts: Sequence[Layout], length: int | None = None) -> Group:
-    """Without the columns that would be empty."""
     columns: dict[str, list[object]] = {
         kind: [layout.name for layout in layouts],
         "Fields": [len(layout.schema.columns) for layout in layouts],
@@ -52,5 +46,4 @@ def _summary(kind: str, layouts: Sequence[Layout], length: int | None = None) ->
         ],
         "Text": [layout.text for layout in layouts],
     }
-    shown = {heading: cells for heading, cells in columns.items() if set(cells) - {None, ""}}
-    return table(f"{kind}s", list(shown), list(zip(*shown.values(), strict=True)))
+    return table_of_columns(f"{kind}s", columns)

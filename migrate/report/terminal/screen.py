@@ -30,6 +30,12 @@ def offer(screen: Console, text: str) -> None:
     screen.print(printable(f"  {text}"), soft_wrap=True)
 
 
+def show_notes(screen: Console, notes: Iterable[object]) -> None:
+    for note in notes:
+        for line in f"Note: {note}".split("\n"):
+            say(screen, line, "yellow")
+
+
 def show_problems(problems: Iterable[object], verdict: str = "") -> None:
     screen = console(stderr=True)
     for problem in problems:

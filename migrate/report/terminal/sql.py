@@ -1,15 +1,16 @@
 """The terminal view of a query's result."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from rich.cells import cell_len
 
 from migrate.engine import SqlResult
 from migrate.report.terminal.export import show_export
 from migrate.report.terminal.screen import console, say, show_problems
 from migrate.report.wording import counted, first_lines, printable, shortened
+from migrate.targets import as_exported
 
 _ROWS_IN_A_TERMINAL = 200
 _ROWS_AT_ONCE = 10_000
@@ -43,8 +44,8 @@ def _lines(table: pa.Table, damaged: set[tuple[int, str | None]]) -> Iterator[st
         columns = [
             [printable(name)] * (not first)
             + [
-                "DAMAGED" if (row, name) in damaged else _text(value)
-                for row, value in enumerate(column.to_pylist(), first)
+                "DAMAGED" if (row, name) in damaged else "NULL" if text is None else printable(text)
+                for row, text in enumerate(_texts(column.combine_chunks()), first)
             ]
             for name, column in zip(names, table.slice(first, _ROWS_AT_ONCE).columns, strict=True)
         ]
@@ -55,9 +56,9 @@ def _lines(table: pa.Table, damaged: set[tuple[int, str | None]]) -> Iterator[st
             yield "  ".join(cells).rstrip(" ") + "\n"
 
 
-def _text(value: object) -> str:
-    if isinstance(value, bytes):
-        return value.hex().upper()
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "NULL" if value is None else f"{value:f}" if isinstance(value, Decimal) else printable(value)
+def _texts(values: pa.Array) -> list[str | None]:
+    """As an export has them. Python's own types would turn the time 24:00:00 into midnight."""
+    texts = as_exported(values)
+    if pa.types.is_timestamp(values.type):
+        texts = pc.replace_substring(texts, "T", " ")
+    return list(texts.to_pylist())

@@ -2,7 +2,7 @@
 
 from migrate.audit import TRENDS, StatusResult
 from migrate.report.terminal.screen import console, say
-from migrate.report.terminal.tables import Figure, table
+from migrate.report.terminal.tables import Figure, table_of_columns
 from migrate.report.trend_charts import percent_covered, verdict_of
 from migrate.report.wording import counted, duration, shortened
 
@@ -37,8 +37,7 @@ def show_status(result: StatusResult) -> None:
         ("Runs" if len(runs) == len(result.runs) else f"The last {len(runs)} of {len(result.runs):,} runs", by_run),
         ("Root causes" + f": the first {len(causes)}" * (len(causes) < len(result.causes)), by_cause),
     ):
-        filled = {name: cells for name, cells in columns.items() if any(each not in (None, "") for each in cells)}
-        screen.print(table(title, list(filled), list(zip(*filled.values(), strict=True))), end="")
+        screen.print(table_of_columns(title, columns), end="")
     for notice in result.notices:
         say(screen, notice, "yellow")
     trends = ", ".join(f"{result.trends[trend]:,} {trend}" for trend in TRENDS if result.trends[trend])

@@ -1,6 +1,6 @@
 """Tables for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from rich.console import Group
@@ -22,6 +22,12 @@ def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]])
     for row in rows:
         shown.add_row(*map(_cell, row))
     return Group(Text(printable(title), style="bold"), shown, "") if rows else Group()
+
+
+def table_of_columns(title: str, columns: Mapping[str, Sequence[object]]) -> Group:
+    """Without the columns that would be empty."""
+    filled = {heading: cells for heading, cells in columns.items() if any(each not in (None, "") for each in cells)}
+    return table(title, list(filled), list(zip(*filled.values(), strict=True)))
 
 
 class Figure(str):
