@@ -8,7 +8,6 @@ from migrate.api.arguments import counting_rows, in_callers_terms, listed
 from migrate.api.codes import codes
 from migrate.core import MigrateError, Mistake, Place, UsageError
 from migrate.drafting import (
-    CODES_WORKBOOK,
     Drafter,
     DraftResult,
     protocol_beside,
@@ -17,6 +16,7 @@ from migrate.drafting import (
     with_settings_of,
 )
 from migrate.engine import Progress
+from migrate.mapping import CODES_WORKBOOK
 
 
 @in_callers_terms()

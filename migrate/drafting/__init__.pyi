@@ -1,4 +1,3 @@
-from .drafter import CODES_WORKBOOK as CODES_WORKBOOK
 from .drafter import Drafter as Drafter
 from .drafter import DraftResult as DraftResult
 from .drafter import protocol_beside as protocol_beside
