@@ -8,7 +8,7 @@ from typing import Any
 from sqlglot import exp
 
 from migrate.codec import field_page
-from migrate.compiler.expressions import ExpressionContext, Translator, Value, call, cast, sql, tree_of, widen
+from migrate.compiler.expressions import ExpressionContext, Translator, Value, call, cast, shown_if, sql, tree_of, widen
 from migrate.compiler.expressions import shown as as_shown
 from migrate.compiler.graph import NodeType, sources_of, value_of
 from migrate.compiler.nodes import Failed, FailurePoint, FunctionCall, Node, Rule, SourceColumn, SourceRows, Sql
@@ -127,7 +127,7 @@ class NodeBuilder(ExpressionContext):
         return value if value.trivial else value_of(self._sql(value.tree, value))
 
     def check(self, value: Value, fails: exp.Expr, reason: str, shown: Value) -> Value:
-        flag = sql("case when fails then coalesce(shown, '') end", fails=fails, shown=as_shown(shown))
+        flag = shown_if(fails, shown)
         node = self._sql(flag, Value(flag, TEXT))
         node.reason = reason
         if isinstance(shown.tree, exp.Column):

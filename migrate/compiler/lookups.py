@@ -9,7 +9,7 @@ from migrate.compiler.nodes import Fetch, Find, LookupTable, Rule, SourceRows, d
 from migrate.core import MigrateError
 from migrate.functions import BIGINT, BYTES, NULL, Family, Type, common, of_column
 from migrate.layout import Column, Schema
-from migrate.mapping import LookupReference, quote
+from migrate.mapping import LookupReference, named_arguments, positional_arguments, quote
 
 _ORDER = "asc nulls last"
 _READ_FROM_TEXT = (Family.WHOLE, Family.DECIMAL, Family.DATE, Family.TIME, Family.TIMESTAMP)
@@ -47,13 +47,13 @@ def key_of(builder: NodeBuilder, values: list[Value], types: list[Type]) -> Valu
 
 
 def _find(builder: NodeBuilder, tree: exp.Expr, schema: Schema) -> Find:
-    keys = [each for each in tree.expressions if not isinstance(each, exp.PropertyEQ)][1:]
+    keys = positional_arguments(tree)[1:]
     given = [builder.keep(builder.translator.value(key)) for key in keys]
     held = [of_column(each) for each in map(schema.find, schema.key) if each]
     types = [key_type(value.type, of, f"`{quote(tree)}`") for value, of in zip(given, held, strict=True)]
     table = _table(builder, schema, types)
     inputs = tuple(builder.node(value) for value in [key_of(builder, given, types), *given])
-    level, required = builder.rule.level, len(keys) + 1 == len(tree.expressions)
+    level, required = builder.rule.level, not named_arguments(tree)
     return builder.add(
         Find(level=level, type=BIGINT, inputs=inputs, guard=builder.guard(), table=table, required=required)
     )
@@ -77,14 +77,13 @@ def column_of_row(builder: NodeBuilder, row: Value, column: Column) -> Value:
 
 
 def lookup(builder: NodeBuilder, tree: exp.Expr, wanted: LookupReference) -> Value:
-    named = {each.name.lower(): each.expression for each in tree.expressions if isinstance(each, exp.PropertyEQ)}
     find = _find(builder, tree, wanted.schema)
     found = value_of(builder.add(_fetch(builder, find, wanted.column)))
     if find.required:
         return found
     missed = sql("found is null", found=value_of(find))
     with builder.only_when(missed):
-        otherwise = builder.translator.value(named["otherwise"])
+        otherwise = builder.translator.value(named_arguments(tree)["otherwise"])
     if found.type.untyped and otherwise.type.family in _READ_FROM_TEXT:
         found = convert(builder, found, otherwise.type) if otherwise.literal is None else found
         otherwise = otherwise if otherwise.literal is None else convert(builder, otherwise, found.type)

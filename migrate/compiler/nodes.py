@@ -15,7 +15,9 @@ from migrate.functions import ColumnFunction, Type
 from migrate.layout import Layout
 from migrate.mapping import Counted
 
-Role = Literal["field", "let", "check", "where", "each", "order", "match", "expect", "row", "total", "key", "reconcile"]
+Purpose = Literal[
+    "field", "let", "check", "where", "each", "order", "match", "expect", "row", "total", "key", "reconcile"
+]
 
 
 @dataclass(eq=False, kw_only=True, repr=False)
@@ -208,9 +210,23 @@ class RowConflict(Node):
     entry: int
 
 
+def made_from(node: Node) -> Iterable[Node]:
+    """Its inputs, and the nodes of other levels whose values it passes on."""
+    match node:
+        case Fetch():
+            return *node.inputs, node.table.columns[node.column]
+        case PartialAggregate():
+            return [node.entities]
+        case Item(level=ListItems(items=items)):
+            return [items]
+        case Item(level=SeriesItems(first=first, bound=bound, step=step)):
+            return first, bound, step
+    return node.inputs
+
+
 @dataclass(eq=False, repr=False)
 class Rule:
-    role: Role
+    role: Purpose
     name: str  # of the field, let or check
     text: str
     level: RowSet

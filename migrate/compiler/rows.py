@@ -16,9 +16,9 @@ from migrate.compiler.nodes import (
     KeptRows,
     ListItems,
     Node,
+    Purpose,
     Record,
     RejectScope,
-    Role,
     RowConflict,
     RowSet,
     Rule,
@@ -143,7 +143,7 @@ def _sort_keys(scope: Scope, order: Iterable[tuple[ResolvedRule, bool]]) -> list
     return keys
 
 
-def _kept_value(scope: Scope, role: Role, resolved: ResolvedRule, name: str) -> Node:
+def _kept_value(scope: Scope, role: Purpose, resolved: ResolvedRule, name: str) -> Node:
     """A value by which rows are ordered, matched or grouped. A row for which it fails is rejected."""
     rule = Rule(role, name, str(resolved.text), scope.level, resolved.place)
     builder = RuleBuilder(scope, resolved, rule)

@@ -29,6 +29,7 @@ from migrate.mapping import (
     RowLookupReference,
     SourceReference,
     TotalReference,
+    is_same_rule,
     quote,
     too_early_for_total,
     total_in_where,
@@ -154,7 +155,7 @@ class RuleBuilder(NodeBuilder):
         names = {column.name.upper() for column in tree.find_all(exp.Column)}
         if not names or not names.isdisjoint(entry.lets):
             return None
-        return next((key for key in keys if key.tree and quote(key.tree).upper() == quote(tree).upper()), None)
+        return next((key for key in keys if key.tree and is_same_rule(key.tree, tree)), None)
 
     def _of_entities(self, resolved: ResolvedRule, tree: exp.Expr) -> Value:
         """A header or trailer can use what all of its entities have in common."""

@@ -14,10 +14,10 @@ from migrate.core import MigrateError, Mistakes, Place
 from migrate.layout import Field, Schema
 from migrate.mapping import ONLY_IN_FIELDS, ResolvedEntry, ResolvedMapping, schema_named
 
-Made = TypeVar("Made")
+_Part = TypeVar("_Part")
 
 
-def made(part: Made | None) -> Made:
+def made(part: _Part | None) -> _Part:
     """A part is missing if it has a mistake. That is listed already, so whatever needs the part gives up in silence."""
     if part is None:
         raise MigrateError([])

@@ -4,15 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from migrate.compiler.nodes import (
     DeliveredField,
-    Fetch,
-    Item,
-    ListItems,
     Node,
-    PartialAggregate,
-    SeriesItems,
     SourceColumn,
     SourceRows,
     Total,
+    made_from,
 )
 from migrate.layout import Schema
 
@@ -20,7 +16,9 @@ from migrate.layout import Schema
 def mark_sensitive_nodes(nodes: Iterable[Node], schemas: Mapping[str, Schema]) -> None:
     """Each node comes after those that it is made from."""
     for node in nodes:
-        node.sensitive = _reads_sensitive(node, schemas) or any(each.sensitive for each in _made_from(node))
+        # A total's filter only chooses records, and passes no value on.
+        parts = [each.value for each in node.addends if each.value] if isinstance(node, Total) else made_from(node)
+        node.sensitive = _reads_sensitive(node, schemas) or any(each.sensitive for each in parts)
 
 
 def _reads_sensitive(node: Node, schemas: Mapping[str, Schema]) -> bool:
@@ -28,17 +26,4 @@ def _reads_sensitive(node: Node, schemas: Mapping[str, Schema]) -> bool:
         return node.sensitive  # as its field is
     if isinstance(node, SourceColumn) and isinstance(node.level, SourceRows):
         return schemas[node.level.source].is_sensitive(node.column)
-    return isinstance(node, Fetch) and schemas[node.table.source].is_sensitive(node.column)
-
-
-def _made_from(node: Node) -> Iterable[Node]:
-    match node:
-        case Item(level=ListItems(items=items)):
-            return [items]
-        case Item(level=SeriesItems(first=first, bound=bound, step=step)):
-            return [first, bound, step]
-        case Total():
-            return [addend.value for addend in node.addends if addend.value]
-        case PartialAggregate():
-            return [node.entities]
-    return node.inputs
+    return False

@@ -10,7 +10,11 @@ from .code_tables import is_code_table as is_code_table
 from .code_tables import meaning_of_answer as meaning_of_answer
 from .dialect import DIALECT as DIALECT
 from .dialect import UNITS as UNITS
+from .dialect import as_operand as as_operand
+from .dialect import is_same_rule as is_same_rule
+from .dialect import named_arguments as named_arguments
 from .dialect import parse as parse
+from .dialect import positional_arguments as positional_arguments
 from .dialect import quote as quote
 from .dialect import render as render
 from .dialect import value_arguments as value_arguments
@@ -26,6 +30,7 @@ from .numbering import Counted as Counted
 from .parameters import PLACEHOLDER as PLACEHOLDER
 from .parameters import parameter_values as parameter_values
 from .parameters import source_with_parameters as source_with_parameters
+from .parameters import value_of_parameter as value_of_parameter
 from .parameters import with_parameters as with_parameters
 from .parsing import ParsedMapping as ParsedMapping
 from .parsing import parse_mapping as parse_mapping

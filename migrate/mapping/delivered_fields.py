@@ -3,9 +3,15 @@
 from sqlglot import exp
 
 from migrate.core import MigrateError, nearest
-from migrate.layout import Kind
+from migrate.layout import Field, Kind, Layout
 from migrate.mapping.dialect import quote
 from migrate.mapping.resolved import ColumnReference, DeliveredReference, ResolvedEntry, ResolvedMapping
+
+
+def readable_field(layout: Layout, name: str) -> Field:
+    if (field := layout.find(name)) is None or field.kind is Kind.FILLER:
+        raise MigrateError(f"{layout.name} has no field {name}. {nearest(name, [each.name for each in layout.fields])}")
+    return field
 
 
 def delivered_field(column: exp.Column, entry: ResolvedEntry, mapping: ResolvedMapping) -> DeliveredReference | None:
@@ -16,9 +22,7 @@ def delivered_field(column: exp.Column, entry: ResolvedEntry, mapping: ResolvedM
         return None
     layout, target = writers[0].layout, writers[0].target
     assert layout is not None and target is not None
-    if (field := layout.find(column.name)) is None or field.kind is Kind.FILLER:
-        names = [each.name for each in layout.fields]
-        raise MigrateError(f"{layout.name} has no field {column.name}. {nearest(column.name, names)}")
+    field = readable_field(layout, column.name)
     if any(outer.repeats for writer in writers for outer in writer.chain()[:-1]):
         raise MigrateError(
             f"an entity can have several {layout.name} records, so `{quote(column)}` is not one value."

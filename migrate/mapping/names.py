@@ -7,11 +7,12 @@ from dataclasses import replace
 from sqlglot import exp
 
 from migrate.core import MigrateError, Mistake, Place, Text, closest, nearest
-from migrate.layout import Kind, Schema
-from migrate.mapping.delivered_fields import delivered_field, no_longer_there
-from migrate.mapping.dialect import is_total, quote, value_arguments
+from migrate.layout import Schema
+from migrate.mapping.delivered_fields import delivered_field, no_longer_there, readable_field
+from migrate.mapping.dialect import is_total, named_arguments, positional_arguments, quote, value_arguments
 from migrate.mapping.macros import Macro
 from migrate.mapping.numbering import NUMBERINGS, ONLY_IN_FIELDS, Counted
+from migrate.mapping.parameters import value_of_parameter
 from migrate.mapping.resolved import (
     ChangeReference,
     ColumnReference,
@@ -134,11 +135,14 @@ class _Resolver:
         called, arguments = tree.name.lower(), value_arguments(tree)
         if called == "lookup":
             self._require_rows(f"`{quote(tree)}`")
-            wanted = next((each for each in arguments if not isinstance(each, exp.PropertyEQ)), tree)
+            wanted = next(iter(positional_arguments(tree)), tree)
             self.meanings[name_key(tree)] = self._lookup(tree, wanted)
             return [each for each in arguments if each is not wanted]
         if called == "param" and tree.expressions:
-            self.meanings[name_key(tree)] = self._parameter(tree.expressions[0].name)
+            name = tree.expressions[0].name
+            self.meanings[name_key(tree)] = ParameterReference(
+                name.lower(), value_of_parameter(name, self.mapping.parameters)
+            )
         elif called in NUMBERINGS:
             self.meanings[name_key(tree)] = self._numbering(tree)
         elif called == "change" and not tree.expressions and called not in self.mapping.macros:
@@ -155,12 +159,6 @@ class _Resolver:
     def _require_rows(self, what: str) -> None:
         if self.entry.encloses and self.rule.role == "where":
             raise MigrateError(f"reads {what}, but a header or trailer can depend only on parameters.")
-
-    def _parameter(self, name: str) -> ParameterReference:
-        parameters = self.mapping.parameters
-        if name.lower() not in parameters:
-            raise MigrateError(f"unknown parameter {name}: declare it under `parameters`. {nearest(name, parameters)}")
-        return ParameterReference(name.lower(), parameters[name.lower()])
 
     def _numbering(self, tree: exp.Anonymous) -> NumberingReference:
         counted, entry = Counted(tree.name.lower()), self.entry
@@ -193,7 +191,7 @@ class _Resolver:
         )
 
     def _lookup(self, tree: exp.Anonymous, wanted: exp.Expr) -> LookupReference | RowLookupReference:
-        named = [each.name.lower() for each in tree.expressions if isinstance(each, exp.PropertyEQ)]
+        named = named_arguments(tree)
         is_let = self.rule.role == "let" and tree is self.rule.tree and _ROW_LOOKUP.match(self.rule.text)
         if not isinstance(wanted, exp.Column) or not (wanted.table or is_let) or set(named) - {"otherwise"}:
             raise MigrateError(
@@ -205,12 +203,12 @@ class _Resolver:
             raise MigrateError(no_such_column(schema, wanted.name))
         if not schema.key:
             raise MigrateError(f"{schema.name} has no key to look up by. Give the source a `key`.")
-        if len(tree.expressions) - len(named) - 1 != len(schema.key):
+        if len(positional_arguments(tree)) - 1 != len(schema.key):
             key = ", ".join(map(schema.long_name, schema.key))
             raise MigrateError(f"`{quote(tree)}` needs a value for each column of the key: {key}.")
         if column:
             return LookupReference(schema, column)
-        if named and not isinstance(tree.expressions[-1].expression, exp.Null):
+        if named and not isinstance(named["otherwise"], exp.Null):
             raise MigrateError(
                 "a whole row has no other value than `otherwise := null`. Use coalesce() on its columns."
             )
@@ -331,10 +329,7 @@ def _may_hide(entry: ResolvedEntry, name: str) -> bool:
 def _written_field(entry: ResolvedEntry, name: str) -> FieldReference:
     if (layout := entry.layout) is None:
         raise MigrateError([])
-    field = layout.find(name)
-    if field is None or field.kind is Kind.FILLER:
-        raise MigrateError(f"{layout.name} has no field {name}. {nearest(name, [each.name for each in layout.fields])}")
-    return FieldReference(entry, field)
+    return FieldReference(entry, readable_field(layout, name))
 
 
 def _in_words(meaning: Meaning, name: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from migrate.core import NOWHERE, Mistakes, Text, nearest
+from migrate.core import NOWHERE, MigrateError, Mistakes, Text, nearest
 from migrate.mapping.spec import ParameterSpec, SourceSpec
 from migrate.targets import TargetOptions
 
@@ -32,6 +32,12 @@ def parameter_values(
             )
         values[name.lower()] = str(value or "")
     return values
+
+
+def value_of_parameter(name: str, parameters: Mapping[str, str]) -> str:
+    if name.lower() not in parameters:
+        raise MigrateError(f"unknown parameter {name}: declare it under `parameters`. {nearest(name, parameters)}")
+    return parameters[name.lower()]
 
 
 def with_parameters(text: Text, parameters: Mapping[str, str]) -> Text:

@@ -8,6 +8,7 @@ from migrate.mapping.spec import CONTROL_ENTRY_KEYS, EntrySpec, MappingSpec
 
 MAX_NESTING = 16
 
+_NO_RECORD = "`record` is missing. Name the protocol's record that this entry writes."
 _NEVER_EMPTY = {"from": "source", "record": "record", "to": "to", "each": "each", "where": "where"}
 
 
@@ -40,7 +41,7 @@ def check_shape(spec: MappingSpec, mistakes: Mistakes) -> None:
         _check_remaining_fields(entry.remaining_fields, mistakes)
         _filled_in(entry, mistakes)
         if entry.record is None and not entry.lacks("record"):
-            mistakes.add("`record` is missing. Name the protocol's record that this entry writes.", entry.place)
+            mistakes.add(_NO_RECORD, entry.place)
         for name in sorted(entry.model_fields_set - CONTROL_ENTRY_KEYS):
             key = "from" if name == "source" else name
             mistakes.add(f"a header or trailer is one record, so `{key}` does not apply. Remove it.", entry.place)
@@ -70,7 +71,7 @@ def _check_entry(entry: EntrySpec, around: list[EntrySpec], mistakes: Mistakes) 
         **_row_problems(entry, around),
         "`order` needs a `from` or an `each`.": entry.order and not (entry.source or entry.each),
         "`reconcile` belongs to the mapping, or to an entry with `from`.": entry.reconcile and not entry.source,
-        "`record` is missing. Name the protocol's record that this entry writes.": not entry.record
+        _NO_RECORD: not entry.record
         and (
             entry.fields
             or entry.remaining_fields

@@ -43,6 +43,16 @@ def test_a_header_reads_what_the_group_is_made_by(job, by, rule, more):
     assert job.lines() == ["H4", "G10-2", "D006", "D007", "E013", "G20-2", "D005", "D008", "E013", "Z026"]
 
 
+@pytest.mark.parametrize(
+    "start", ["", "case when length(ZIP) > 1000 then 'long' else '' end || left(ZIP, 0) || left(ZIP, 0) || "]
+)
+@pytest.mark.parametrize("end", ["X", "y"])
+def test_a_rule_that_is_only_like_the_groups_gives_its_own_value(job, start, end):
+    rows = ROWS | {"ZIP": ["20", "10", "10", "20"]}
+    assert job.run(mapping(f"{start}ZIP || 'x'", G=f"{start}ZIP || '{end}'"), PROTOCOL, A=rows)
+    assert [line for line in job.lines() if line[0] == "G"] == [f"G10{end}", f"G20{end}"]
+
+
 def test_groups_may_descend(job):
     assert job.run(mapping("left(ZIP, 2) desc", G="left(ZIP, 2)"), PROTOCOL, A=ROWS)
     assert [line for line in job.lines() if line[0] in "GD"] == ["G20", "D005", "D008", "G10", "D006", "D007"]

@@ -2,6 +2,7 @@ from .calls import varies as varies
 from .casts import as_text as as_text
 from .casts import convert as convert
 from .casts import shown as shown
+from .casts import shown_if as shown_if
 from .db2_idioms import Readings as Readings
 from .db2_idioms import of_quotient as of_quotient
 from .inline import BEYOND_TRY as BEYOND_TRY
@@ -15,6 +16,8 @@ from .inline import or_throw as or_throw
 from .inline import throwing as throwing
 from .operands import bytes_as_text as bytes_as_text
 from .operators import operand as operand
+from .parts import AROUND_A_CALL as AROUND_A_CALL
+from .parts import bare_call as bare_call
 from .special_forms import REGISTRY as REGISTRY
 from .special_forms import series_bounds as series_bounds
 from .special_forms import series_item as series_item

@@ -32,7 +32,7 @@ from migrate.functions import (
     number,
 )
 from migrate.layout import code_page
-from migrate.mapping import parse, quote
+from migrate.mapping import named_arguments, parse, quote
 
 _VARYING = frozenset(
     "ago currval gen_random_uuid get_block_size get_current_time get_current_timestamp getvariable in_search_path "  # noqa: SIM905
@@ -75,7 +75,7 @@ def _typed_call(translator: OperandTranslator, function: TypedFunction, tree: ex
     given = {name: parse(default) for name, default in function.defaults.items()}
     positional = [argument for argument in arguments if not isinstance(argument, exp.PropertyEQ)]
     given.update(zip(function.parameters, positional, strict=False))
-    given.update({each.name.lower(): each.expression for each in arguments if isinstance(each, exp.PropertyEQ)})
+    given.update(named_arguments(tree))
     if isinstance(function, ColumnFunction) and function.takes_target_encoding and "encoding" not in given:
         if (encoding := context.target_encoding()) is None:
             raise MigrateError(

@@ -92,6 +92,11 @@ def shown(value: Value) -> exp.Expr:
     return as_text(value).tree
 
 
+def shown_if(fails: exp.Expr, value: Value) -> exp.Expr:
+    """NULL for the rows that do not fail."""
+    return sql("case when fails then coalesce(shown, '') end", fails=fails, shown=shown(value))
+
+
 def _parse(context: ExpressionContext, value: Value, to: Type, sql_type: str) -> Value:
     text = context.keep(Value(sql("trim(x)", x=value), TEXT))
     if to.exact:

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from sqlglot import exp
 
 from migrate.codec import texts
+from migrate.compiler.expressions.db2_idioms import ESCAPE_OR_CLASS
 from migrate.compiler.expressions.operands import OperandTranslator
 from migrate.compiler.expressions.values import ExpressionContext, Value, sql, tree_of
 from migrate.core import MigrateError
@@ -14,7 +15,6 @@ from migrate.functions import DuckDBFunction, Family
 from migrate.mapping import quote
 
 _SEARCH_LISTS = frozenset(["list_contains", "array_contains", "contains", "list_has", "list_position"])
-_REGEX_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*\]", re.DOTALL)
 _WORD = r"\pL\pM\pN_"
 
 
@@ -30,7 +30,7 @@ def guarded_arguments(
     if name in _SEARCH_LISTS and len(values) == 2 and values[0].type.item:
         translator.alike([Value(values[0].tree, values[0].type.item), values[1]], tree)
     if ("regexp" in name or name.endswith("_regex")) and len(values) > 1 and values[1].tree.is_string:
-        pattern = _REGEX_PART.sub(_with_all_letters, values[1].tree.name)
+        pattern = ESCAPE_OR_CLASS.sub(_with_all_letters, values[1].tree.name)
         try:  # Arrow has the same engine. DuckDB would complain only once it met a row.
             pc.match_substring_regex(texts([""]), pattern)
         except pa.ArrowInvalid as error:

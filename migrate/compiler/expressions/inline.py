@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 from sqlglot import exp
 
-from migrate.compiler.expressions.casts import shown as as_shown
+from migrate.compiler.expressions.casts import shown_if
 from migrate.compiler.expressions.values import ExpressionContext, Value, call, cast, sql, tree_of
 from migrate.core import MigrateError
 from migrate.database import first_line
@@ -101,8 +101,7 @@ class InlineContext(ExpressionContext):
         return value
 
     def check(self, value: Value, fails: exp.Expr, reason: str, shown: Value) -> Value:
-        found = sql("case when fails then coalesce(shown, '') end", fails=fails, shown=as_shown(shown))
-        return self.failing(value, [InlineFailure(found, reason)])
+        return self.failing(value, [InlineFailure(shown_if(fails, shown), reason)])
 
     @contextmanager
     def only_when(self, condition: exp.Expr) -> Iterator[None]:

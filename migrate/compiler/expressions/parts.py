@@ -10,14 +10,17 @@ from migrate.compiler.expressions.values import Value, tree_of
 from migrate.functions import Family, Function, Nulls, Traits
 from migrate.mapping import render
 
-_AROUND_A_CALL = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
-_CLOSED = (exp.Var, exp.Trim, exp.Substring, exp.Extract, exp.StrPosition, exp.If, *_AROUND_A_CALL)  # need no brackets
+AROUND_A_CALL = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
+_CLOSED = (exp.Var, exp.Trim, exp.Substring, exp.Extract, exp.StrPosition, exp.If, *AROUND_A_CALL)  # need no brackets
+
+
+def bare_call(tree: exp.Expr) -> exp.Expr:
+    """Without OVER, FILTER and the like."""
+    return bare_call(tree.this) if isinstance(tree, AROUND_A_CALL) else tree
 
 
 def called_name(tree: exp.Expr) -> str:
-    while isinstance(tree, _AROUND_A_CALL):
-        tree = tree.this
-    return tree.name.lower() if isinstance(tree, exp.Anonymous) else ""
+    return call.name.lower() if isinstance(call := bare_call(tree), exp.Anonymous) else ""
 
 
 @dataclass(frozen=True, eq=False)

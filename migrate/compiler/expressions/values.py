@@ -10,9 +10,8 @@ from typing import Any
 from sqlglot import exp
 
 from migrate.functions import ColumnFunction, Family, Traits, Type
-from migrate.mapping import parse
+from migrate.mapping import as_operand, parse
 
-_ATOMS = (exp.Column, exp.Literal, exp.Null, exp.Boolean, exp.Paren, exp.Anonymous, exp.Cast, exp.Case, exp.Array)
 _template = cache(parse)
 
 
@@ -51,7 +50,7 @@ def tree_of(piece: Piece) -> exp.Expr:
         tree = piece.tree if piece.tree.parent is None else piece.tree.copy()
     else:
         tree = piece.copy()
-    return tree if isinstance(tree, (*_ATOMS, exp.Lambda, exp.PropertyEQ, exp.Star)) else exp.Paren(this=tree)
+    return as_operand(tree)
 
 
 def sql(template: str, /, **pieces: Piece) -> exp.Expr:

@@ -55,7 +55,7 @@ class ValueOrigin:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _TestedRule:
     rule: ResolvedRule
     # Names that a condition looks at first. It is trusted to deal with NULL and, if it asks how large, with the sign.
     tested: frozenset[str] = frozenset()
@@ -81,32 +81,32 @@ class ValueOrigins:
 
     def of(self, rule: ResolvedRule) -> list[ValueOrigin]:
         if rule not in self._known:
-            reading = _Reading(rule).testing([test for entry in rule.entry.chain() for test in self._tests[entry]])
-            self._known[rule] = list(dict.fromkeys(self._follow(rule.tree, reading))) if rule.tree else []
+            within = _TestedRule(rule).testing([test for entry in rule.entry.chain() for test in self._tests[entry]])
+            self._known[rule] = list(dict.fromkeys(self._follow(rule.tree, within))) if rule.tree else []
         return self._known[rule]
 
-    def _follow(self, tree: exp.Expr, reading: _Reading) -> Iterator[ValueOrigin]:
+    def _follow(self, tree: exp.Expr, within: _TestedRule) -> Iterator[ValueOrigin]:
         if isinstance(tree, exp.Column):
-            null, negative = (tree.name.upper() not in names for names in (reading.tested, reading.bounded))
-            for origin in self._named(tree, reading.rule):
+            null, negative = (tree.name.upper() not in names for names in (within.tested, within.bounded))
+            for origin in self._named(tree, within.rule):
                 yield replace(origin, negative=origin.negative and negative, null=origin.null and null)
         elif isinstance(tree, exp.Null):
             yield ValueOrigin("the rule", null=True)
         elif isinstance(tree, exp.Case | exp.If):
-            yield from self._branches(tree, reading)
+            yield from self._branches(tree, within)
         elif isinstance(tree, exp.Anonymous):
-            yield from self._call(tree, reading)
+            yield from self._call(tree, within)
         elif isinstance(tree, exp.Paren | exp.Cast | exp.Trim):
-            yield from self._follow(tree.this, reading)
+            yield from self._follow(tree.this, within)
             if isinstance(tree, exp.TryCast):
                 yield ValueOrigin(quote(tree), null=True)
         elif isinstance(tree, (*_ARITHMETIC, exp.Neg, exp.DPipe, exp.Array)):
             for part in tree.iter_expressions():
-                yield from self._follow(part, reading)
+                yield from self._follow(part, within)
 
-    def _branches(self, tree: exp.Case | exp.If, reading: _Reading) -> Iterator[ValueOrigin]:
+    def _branches(self, tree: exp.Case | exp.If, within: _TestedRule) -> Iterator[ValueOrigin]:
         branches = tree.args.get("ifs") or [tree]
-        inside = reading.testing([test for branch in branches for test in _value_tests(branch.this)])
+        inside = within.testing([test for branch in branches for test in _value_tests(branch.this)])
         for branch in branches:
             yield from self._follow(branch.args["true"], inside)
         if otherwise := tree.args.get("default") or tree.args.get("false"):
@@ -114,20 +114,20 @@ class ValueOrigins:
         else:
             yield ValueOrigin("a `case` with no `else`", null=True)
 
-    def _call(self, tree: exp.Anonymous, reading: _Reading) -> Iterator[ValueOrigin]:
-        meaning, arguments = reading.rule.meaning(tree), tree.expressions
+    def _call(self, tree: exp.Anonymous, within: _TestedRule) -> Iterator[ValueOrigin]:
+        meaning, arguments = within.rule.meaning(tree), tree.expressions
         function = self._symbols.function_of(tree) or _UNDECLARED
         if isinstance(meaning, Macro):
-            yield from self._follow(meaning.written_out(tree), reading)
+            yield from self._follow(meaning.written_out(tree), within)
         elif isinstance(meaning, LookupReference):
             yield self._column(meaning.schema, meaning.column)
         elif function.nulls is Nulls.FIRST_KNOWN:
             for argument in arguments:
                 last = argument is arguments[-1]
-                yield from (replace(each, null=each.null and last) for each in self._follow(argument, reading))
+                yield from (replace(each, null=each.null and last) for each in self._follow(argument, within))
         elif arguments:
-            yield from (_through(function, origin) for origin in self._follow(arguments[0], reading))
-            may_be_empty = not _names_in(arguments[:1]) <= reading.tested
+            yield from (_through(function, origin) for origin in self._follow(arguments[0], within))
+            may_be_empty = not _names_in(arguments[:1]) <= within.tested
             null = function.nulls is Nulls.MADE or (function.nulls is Nulls.FOR_EMPTY and may_be_empty)
             sizes = function.stated_length, function.stated_digits
             if (own := ValueOrigin(quote(tree), *sizes, function.sign is Sign.EITHER, null)) != ValueOrigin(own.name):

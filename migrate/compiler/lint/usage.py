@@ -6,46 +6,29 @@ from collections.abc import Iterator
 from migrate.compiler.lint.job import LoadedJob
 from migrate.compiler.lint.result import ColumnUse
 from migrate.compiler.nodes import (
-    Fetch,
     FunctionCall,
-    Item,
-    ListItems,
-    Node,
-    PartialAggregate,
     Rule,
-    SeriesItems,
     SourceColumn,
     SourceRows,
     dependencies,
+    made_from,
 )
 from migrate.core import Mistakes
 from migrate.functions import Family, of_column
 from migrate.layout import Column
 from migrate.mapping import ResolvedMapping, is_code_table
 
-Name = tuple[str, str]  # a source, and one of its columns
-
-
-def _made_from(node: Node) -> Iterator[Node]:
-    yield from node.inputs
-    if isinstance(node, Fetch):
-        yield node.table.columns[node.column]
-    elif isinstance(node, PartialAggregate):
-        yield node.entities
-    elif isinstance(node, Item) and isinstance(node.level, ListItems):
-        yield node.level.items
-    elif isinstance(node, Item) and isinstance(node.level, SeriesItems):
-        yield from (node.level.first, node.level.bound, node.level.step)
+_ColumnName = tuple[str, str]  # a source, and one of its columns
 
 
 def columns_of(rule: Rule, mapping: ResolvedMapping) -> tuple[str, ...]:
     return tuple(f"{source}.{mapping.label(source, column)}" for source, column in _read_by(rule))
 
 
-def _read_by(rule: Rule) -> list[Name]:
+def _read_by(rule: Rule) -> list[_ColumnName]:
     """The columns that the rule is made from, through lets, lookups, lists and totals."""
     stored = [
-        (node.level, node.column) for node in dependencies(rule.nodes, _made_from) if isinstance(node, SourceColumn)
+        (node.level, node.column) for node in dependencies(rule.nodes, made_from) if isinstance(node, SourceColumn)
     ]
     names = [(level.source, column) for level, column in stored if column and isinstance(level, SourceRows)]
     return list(dict.fromkeys(names))
@@ -53,7 +36,7 @@ def _read_by(rule: Rule) -> list[Name]:
 
 def column_uses(job: LoadedJob) -> list[ColumnUse]:
     """The records of an earlier step and a file of new keys are the migration's own, so nothing is lost in them."""
-    users: dict[Name, dict[str, None]] = defaultdict(dict)
+    users: dict[_ColumnName, dict[str, None]] = defaultdict(dict)
     for used, user in _users(job):
         users[used][user] = None
     uses = []
@@ -83,7 +66,7 @@ def check_ignored(job: LoadedJob, mistakes: Mistakes) -> None:
             )
 
 
-def _users(job: LoadedJob) -> Iterator[tuple[Name, str]]:
+def _users(job: LoadedJob) -> Iterator[tuple[_ColumnName, str]]:
     program = job.program
     for rule in sorted(program.rules, key=lambda rule: rule.role != "field"):
         if rule.role not in ("row", "total"):

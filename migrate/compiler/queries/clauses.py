@@ -15,7 +15,7 @@ from migrate.core import MigrateError
 from migrate.functions import NULL
 from migrate.mapping import quote
 
-Column = tuple[Value, list[InlineFailure]]
+_Selected = tuple[Value, list[InlineFailure]]
 
 _CONDITIONS = {"where": exp.Where, "having": exp.Having, "qualify": exp.Qualify}
 _CLAUSES = {*_CONDITIONS, "with_", "expressions", "from_", "joins", "group", "windows", "distinct", "order", "limit"}
@@ -36,7 +36,7 @@ def select(statement: Statement, tree: exp.Select, names: Names, strict: bool) -
     items = [column for item in tree.expressions for column in names.expand(item)]
     if not items:
         raise MigrateError("selects no column.")
-    columns: list[Column] = []
+    columns: list[_Selected] = []
     context.in_columns = True
     for item in items:
         columns.append(context.collected(lambda: context.translator.value(item.unalias())))  # noqa: B023 - at once
@@ -84,7 +84,7 @@ def _followed(context: SelectContext, query: exp.Select, width: int) -> exp.Sele
     return lineage.without_repeats(query, width, later) if is_distinct else query
 
 
-def projected(columns: list[Column]) -> list[exp.Expr]:
+def projected(columns: list[_Selected]) -> list[exp.Expr]:
     """The notes come last, so that the columns keep their places."""
     values = [_typed(value).as_(value_column(place)) for place, (value, _) in enumerate(columns)]
     notes = [first_note(failures).as_(note_column(place)) for place, (_, failures) in enumerate(columns) if failures]
@@ -156,7 +156,7 @@ def _pair(names: Names, name: str, before: int) -> tuple[int, int]:
     return places[0], places[1]
 
 
-def _numbered(tree: exp.Expr, columns: list[Column]) -> Column | None:
+def _numbered(tree: exp.Expr, columns: list[_Selected]) -> _Selected | None:
     if not (isinstance(tree, exp.Literal) and tree.is_int):
         return None
     if not 1 <= int(tree.name) <= len(columns):
@@ -164,7 +164,7 @@ def _numbered(tree: exp.Expr, columns: list[Column]) -> Column | None:
     return columns[int(tree.name) - 1]
 
 
-def _group(context: SelectContext, group: exp.Group, columns: list[Column]) -> exp.Group:
+def _group(context: SelectContext, group: exp.Group, columns: list[_Selected]) -> exp.Group:
     failures: list[InlineFailure] = []
 
     def key(tree: exp.Expr) -> exp.Expr:
@@ -180,7 +180,11 @@ def _group(context: SelectContext, group: exp.Group, columns: list[Column]) -> e
 
 
 def _arrange(
-    context: SelectContext, tree: exp.Select, query: exp.Select, items: dict[exp.Expr, Column], columns: list[Column]
+    context: SelectContext,
+    tree: exp.Select,
+    query: exp.Select,
+    items: dict[exp.Expr, _Selected],
+    columns: list[_Selected],
 ) -> None:
     """DISTINCT, ORDER BY and LIMIT. There a name means a column of the result, before one of the tables."""
     named = {_name(context.names, item).upper(): column for item, column in items.items()}

@@ -6,11 +6,13 @@ from typing import Any
 from sqlglot import exp
 
 from migrate.compiler.expressions import (
+    AROUND_A_CALL,
     BEYOND_TRY,
     InlineContext,
     InlineFailure,
     Translator,
     Value,
+    bare_call,
     call,
     cast,
     first_note,
@@ -27,7 +29,6 @@ from migrate.database import connect_for_types
 from migrate.functions import BOOLEAN, COUNT, TEXT, Family, MappingFunction, Type, common, list_of, number
 from migrate.mapping import quote, render
 
-_AROUND_A_CALL = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 _IN_A_CALL = (exp.Order, exp.Distinct, exp.IgnoreNulls, exp.RespectNulls)
 _COUNTING = ("count", "count_if", "countif", "row_number", "rank", "dense_rank", "ntile")
 _JOINING = ("string_agg", "listagg", "group_concat")
@@ -76,10 +77,7 @@ class SelectContext(InlineContext):
     def special(self, tree: exp.Expr) -> Value | None:
         if isinstance(tree, exp.Query | exp.Exists) or _subquery_beside(tree):
             return self._subquery(tree)
-        called = tree
-        while isinstance(called, _AROUND_A_CALL):
-            called = called.this
-        if not isinstance(called, exp.Anonymous):
+        if not isinstance(called := bare_call(tree), exp.Anonymous):
             return None
         name = called.name.lower()
         function = self.statement.symbols.functions.get(name)
@@ -114,7 +112,7 @@ class SelectContext(InlineContext):
         """It stays as it is, around its translated parts. It is damaged if a value that it covers is."""
         rebuilt = called = tree.copy()
         over_window = False
-        while isinstance(called, _AROUND_A_CALL):
+        while isinstance(called, AROUND_A_CALL):
             self._translate_keys(called)
             called, over_window = called.this, over_window or isinstance(called, exp.Window)
         if not over_window:
@@ -270,19 +268,15 @@ def _narrowed_type(name: str, found: Type, values: list[Value]) -> Type:
     return picked if name in _PICKING and picked and picked.sql == found.sql else found
 
 
-def _the_call(tree: exp.Expr) -> exp.Expr:
-    return _the_call(tree.this) if isinstance(tree, _AROUND_A_CALL) else tree
-
-
 def _renamed(tree: exp.Expr, to: str) -> exp.Expr:
     copy = tree.copy()
-    _the_call(copy).set("this", to)
+    bare_call(copy).set("this", to)
     return copy
 
 
 def _covered_note(name: str, aggregate: exp.Expr, failures: list[InlineFailure]) -> exp.Expr:
     """The note of the one row that the aggregate picks, or else of any of the rows that it covers."""
-    called, note = _the_call(aggregate), first_note(failures)
+    called, note = bare_call(aggregate), first_note(failures)
     skips = aggregate.find(exp.IgnoreNulls) or any(isinstance(each, _IN_A_CALL) for each in called.expressions)
     picks = name in _OF_ONE_ROW and not skips and len(called.expressions) < 3
     tree = call(name, note, *called.expressions[1:]) if picks else call("min", note)

@@ -54,9 +54,8 @@ class Slot:
 class Names:
     outer: "Names | None" = None
     slots: list[Slot] = field(default_factory=list)
-    tables: dict[str, tuple[str, list[QueryColumn]]] = field(
-        default_factory=dict
-    )  # from WITH, each with its name in SQL
+    # From WITH, each with its name in SQL.
+    tables: dict[str, tuple[str, list[QueryColumn]]] = field(default_factory=dict)
 
     def table(self, name: str) -> tuple[str, list[QueryColumn]] | None:
         return self.tables.get(name.upper()) or (self.outer.table(name) if self.outer else None)

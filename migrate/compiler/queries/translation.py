@@ -46,10 +46,8 @@ def parse_query(text: str, names: Collection[str] = ()) -> exp.Expr:
 
 
 def tables_named(tree: exp.Expr, declared: list[str]) -> list[str]:
-    own, declared_as = (
-        {cte.alias.upper() for cte in tree.find_all(exp.CTE)},
-        {name.upper(): str(name) for name in declared},
-    )
+    own = {cte.alias.upper() for cte in tree.find_all(exp.CTE)}
+    declared_as = {name.upper(): str(name) for name in declared}
     named = [table for table in tree.find_all(exp.Table) if isinstance(table.this, exp.Identifier)]
     for table in named:
         if table.db or table.name.upper() not in {*own, *declared_as}:

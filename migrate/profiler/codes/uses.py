@@ -13,6 +13,7 @@ from migrate.mapping import (
     MemberReference,
     ResolvedMapping,
     ResolvedRule,
+    named_arguments,
     row_source,
 )
 
@@ -53,7 +54,7 @@ def _results(rule: ResolvedRule, tree: exp.Expr | None) -> Iterator[LookupRefere
     match rule.meaning(tree):
         case LookupReference() as wanted:
             yield wanted
-            parts = [each.expression for each in tree.expressions if isinstance(each, exp.PropertyEQ)]
+            parts = list(named_arguments(tree).values())
         case MemberReference(_, LookupReference() as wanted):
             yield wanted
         case LetReference() as let:

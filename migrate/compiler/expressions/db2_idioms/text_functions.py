@@ -11,7 +11,7 @@ from migrate.compiler.expressions.parts import RulePart
 from migrate.functions import Family
 from migrate.mapping import render
 
-_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*\]", re.DOTALL)
+ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^\]])*\]", re.DOTALL)
 
 
 def _has_three_texts(part: RulePart, function: str) -> bool:
@@ -53,7 +53,7 @@ def regexp_replace(part: RulePart) -> Readings | None:
     if not _has_three_texts(part, "regexp_replace"):
         return None
     text, pattern, replacement = part.operands
-    shape = _ESCAPE_OR_CLASS.sub("\0", pattern.text or "\0\0")
+    shape = ESCAPE_OR_CLASS.sub("\0", pattern.text or "\0\0")
     new = replacement.sql
     if "(" in shape and re.search(r"\$\d", replacement.text or ""):
         difference = r"Db2 replaces every match, and calls a group $1; here only the first, and a group is \1."

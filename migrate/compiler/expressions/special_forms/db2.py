@@ -26,7 +26,7 @@ from migrate.functions import (
     decimal,
     number,
 )
-from migrate.mapping import quote
+from migrate.mapping import named_arguments, quote
 
 _FORMAT_PARTS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DDD": "%j", "DD": "%d", "HH24": "%H", "HH12": "%I", "HH": "%I"}
 _FORMAT_PARTS |= {"MI": "%M", "SS": "%S", "FF6": "%f", "FF3": "%g", "NNNNNN": "%f", "AM": "%p", "PM": "%p"}
@@ -128,8 +128,7 @@ def _to_date(translator: OperandTranslator, tree: exp.Anonymous) -> Value:
 
 def _translate(translator: OperandTranslator, tree: exp.Anonymous) -> Value:
     text, *rest = tree.expressions
-    named = {each.name.lower(): each.expression for each in rest if isinstance(each, exp.PropertyEQ)}
-    named = named or dict(zip(("old", "new"), rest, strict=False))
+    named = named_arguments(tree) or dict(zip(("old", "new"), rest, strict=False))
     if named.keys() != {"old", "new"}:
         raise MigrateError(f"`{quote(tree)}` should be translate(text, old := 'ab', new := 'AB').")
     values = [translator.text(part) for part in (text, named["old"], named["new"])]

@@ -11,9 +11,9 @@ from migrate.compiler.expressions.operands import OperandTranslator
 from migrate.compiler.expressions.operators import calculate, operand
 from migrate.compiler.expressions.special_forms.declaration import MANY, SpecialForm, Translate, whole_constant
 from migrate.compiler.expressions.values import Value, call, cast, sql, tree_of, widen
-from migrate.core import MigrateError, nearest
+from migrate.core import MigrateError
 from migrate.functions import BIGINT, NULL, TEXT, UNTYPED, Family, Function, Length, Nulls, Sign, Type, list_of
-from migrate.mapping import quote
+from migrate.mapping import quote, value_of_parameter
 
 MAX_ITEMS = 1_000_000
 
@@ -68,10 +68,7 @@ def _nullif(translator: OperandTranslator, tree: exp.Anonymous) -> Value:
 
 
 def _parameter(translator: OperandTranslator, tree: exp.Anonymous) -> Value:
-    name, parameters = tree.expressions[0].name, translator.symbols.parameters
-    if name.lower() not in parameters:
-        raise MigrateError(f"unknown parameter {name}: declare it under `parameters`. {nearest(name, parameters)}")
-    text = parameters[name.lower()]
+    text = value_of_parameter(tree.expressions[0].name, translator.symbols.parameters)
     return Value(tree_of(text), replace(UNTYPED, length=len(text)))
 
 
