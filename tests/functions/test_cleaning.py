@@ -153,6 +153,27 @@ def test_proper_case_trusts_mixed_case():
     assert call("proper_case", "IAN MacLeod") == "Ian MacLeod"
 
 
+@pytest.mark.parametrize(
+    ("typed", "language", "cased"),
+    [
+        ("LOUIS xiv MCKAY mc Mc XI VIV x", "", "Louis XIV McKay Mc Mc Xi Viv X"),
+        ("IRMAK ismail", "tr", "Irmak İsmail"),
+        ("ALI KILIÇ", "tr", "Alı Kılıç"),
+        ("eBay iNES de SÁ", "", "eBay iNES de Sá"),
+    ],
+)
+def test_words_of_plain_letters_have_their_exceptions_too(typed, language, cased):
+    assert call("proper_case", typed, language) == cased
+
+
+def test_a_column_is_split_anew_for_other_options_and_other_columns():
+    surname, names = REGISTRY["surname"].apply, pa.array(["ANA CRUZ VEGA"])
+    language, one, two = pa.array(["es"]), pa.array([1]), pa.array([2])
+    calls = [(names, one), (names, two), (pa.array(["RUI SÁ"]), two), (names, one)]
+    found = [surname(column, language, count).values[0].as_py() for column, count in calls]
+    assert found == ["VEGA", "CRUZ VEGA", "SÁ", "VEGA"]
+
+
 def test_transliteration():
     result = outcome("transliterate", ["ÆRØ  Жанна", "plain", None, "JOS\ufffd", "Mu\u0308ller"], "de")
     assert result.values.to_pylist() == ["AERO  Zhanna", "plain", None, None, "Mueller"]
