@@ -140,8 +140,27 @@ def test_many_rules_are_compiled_as_several_short_loops(tmp_path, finished, monk
     rule = " + ".join(f"(yyyymmdd(YMD + {days}) - yyyymmdd(YMD))" for days in range(8))
     found = by_rule(tmp_path, rule, {"YMD": pa.array([20240101, 0, 20240125], pa.int32())})
     assert (found[0], finished) == (28, [True])
-    assert len(texts) > 1
-    assert max(text.count("\n") for text in texts) < 2 * MOST_LINES
+    functions = texts[0].split("define ")[1:]
+    assert len(functions) > 1
+    assert max(text.count("\n") for text in functions) < 2 * MOST_LINES
+
+
+def test_rules_of_one_shape_share_a_loop(job, finished, monkeypatch):
+    monkeypatch.setattr(planning, "LEAST_ROWS", 0)
+    monkeypatch.setattr(planning, "LEAST_BYTES", 0)
+    texts, compiled = [], loop.compiled
+    monkeypatch.setattr(loop, "compiled", lambda text: texts.append(text) or compiled(text))
+    mapping = """
+    sources: {A: {key: [ID]}}
+    target: {protocol: protocol.yaml, file: load.txt}
+    from: A
+    records: [{record: R, fields: {P: X * 2, Q: Y * 2, S: Y * 3}}]
+    """
+    protocol = "records: {R: {P: digits(2), Q: digits(2), S: digits(2)}}"
+    columns = {"ID": [1, 2], "X": pa.array([1, 2], pa.int16()), "Y": pa.array([10, 20], pa.int16())}
+    assert job.run(mapping, protocol, {"workers": 1}, A=columns)
+    assert (job.lines(), finished) == (["022030", "044060"], [True])
+    assert texts[-1].count("define ") == 2
 
 
 def family(chance):

@@ -1,11 +1,11 @@
 """A query's instructions in loops over its rows, compiled by the LLVM that Numba brings."""
 
 import ctypes
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -22,9 +22,8 @@ Input = tuple[pa.Array, Indexes | None]
 
 _STORED = {Family.WHOLE: "i64", Family.DECIMAL: "i128", Family.DATE: "i32", Family.BOOLEAN: "i8"}
 _DTYPES = {"i128": np.dtype((np.int64, 2)), "i64": np.dtype(np.int64), "i32": np.dtype(np.int32), "i8": np.dtype(bool)}
-_FUNCTION = """
-declare {{i64, i1}} @llvm.smul.with.overflow.i64(i64, i64)
-define i64 @evaluate(ptr %arrays, ptr %blanks, i64 %count) {{
+_DECLARATIONS = "declare {i64, i1} @llvm.smul.with.overflow.i64(i64, i64)"
+_FUNCTION = """(ptr %arrays, ptr %blanks, i64 %count) {{
 start:
 {addresses}
 br label %each.row
@@ -42,7 +41,7 @@ give.up:
 ret i64 0
 }}"""
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
-_LOOPS_KEPT = 256  # beside those of the queries that are in use
+_BATCHES_KEPT = 256
 _BLANKS = ctypes.create_string_buffer(LONGEST_CODE)  # read in the place of a text that is too short
 
 
@@ -51,11 +50,16 @@ class NativeBatch(SqlBatch):
     """A batch that machine code can evaluate too."""
 
     _: KW_ONLY
-    loops: list[tuple[SqlBatch, str]]  # its parts, each with the text of its loop
+    loops: list[tuple[SqlBatch, str]]  # its parts, each with the name of its function
+    code: str  # of all those functions
     least_rows: int  # that a process must have seen before compiling pays
 
 
-_loops: WeakKeyDictionary[NativeBatch, list[tuple[SqlBatch, Any]]] = WeakKeyDictionary()
+def code_for(parts: list[SqlBatch], instructions: Mapping[Sql, str]) -> tuple[list[tuple[SqlBatch, str]], str]:
+    """The `loops` and the `code` of a batch. Parts that differ only in their nodes share a function."""
+    names: dict[str, str] = {}
+    loops = [(part, names.setdefault(_Loop(part, instructions).text, f"loop{len(names)}")) for part in parts]
+    return loops, "\n".join([_DECLARATIONS, *(f"define i64 @{name}{text}" for text, name in names.items())])
 
 
 def run_loop(query: NativeBatch, inputs: Sequence[Input], size: int) -> dict[Sql, pa.Array] | None:
@@ -63,9 +67,9 @@ def run_loop(query: NativeBatch, inputs: Sequence[Input], size: int) -> dict[Sql
     known = dict(zip(query.inputs, inputs, strict=True))
     if not all(_is_as_typed(values.type, node) for node, (values, _) in known.items()):
         return None
-    if query not in _loops:
-        _loops[query] = [(part, compiled(text)) for part, text in query.loops]
-    for part, evaluate in _loops[query]:
+    engine = compiled(query.code)
+    for part, name in query.loops:
+        evaluate = _SIGNATURE(engine.get_function_address(name))
         if (found := _run(part, evaluate, known, size)) is None:
             return None
         known |= found
@@ -91,19 +95,17 @@ def _run(query: SqlBatch, evaluate: Any, known: dict[Node, Input], size: int) ->
     return {node: (_array(node, *each), None) for node, each in outputs.items()}
 
 
-@lru_cache(_LOOPS_KEPT)
-def compiled(text: str) -> Any:
+@lru_cache(_BATCHES_KEPT)
+def compiled(code: str) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=1, jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(text), machine)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(code), machine)
     engine.finalize_object()
-    function: Any = _SIGNATURE(engine.get_function_address("evaluate"))
-    function.engine = engine  # which owns the code
-    return function
+    return engine
 
 
-class Loop:
+class _Loop:
     def __init__(self, query: SqlBatch, instructions: Mapping[Sql, str]) -> None:
         self._arrays = 0
         self._lines: list[str] = []
@@ -117,7 +119,9 @@ class Loop:
             f"%slot.{n} = getelementptr ptr, ptr %arrays, i64 {n}\n%array.{n} = load ptr, ptr %slot.{n}"
             for n in range(self._arrays)
         )
-        self.text = _FUNCTION.format(addresses="\n".join(addresses), body="\n".join(self._lines))
+        numbers: dict[str, int] = {}  # of the nodes, in this loop alone
+        body = re.sub(r"\bn\d+\b", lambda name: f"n{numbers.setdefault(name[0], len(numbers))}", "\n".join(self._lines))
+        self.text = _FUNCTION.format(addresses="\n".join(addresses), body=body)
 
     def _element(self, of: str, index: str) -> str:
         """Of the next array, in the order in which `_run` lists them."""

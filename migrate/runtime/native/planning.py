@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from migrate.compiler import Item, Node, Program, Sql, SqlBatch
 from migrate.runtime.native.instructions import MOST_LINES
-from migrate.runtime.native.loop import Loop, NativeBatch
+from migrate.runtime.native.loop import NativeBatch, code_for
 from migrate.runtime.native.lowering import lower_node
 
 LEAST_ROWS = 20_000  # for fewer, DuckDB is done sooner than LLVM
@@ -28,10 +28,9 @@ def with_machine_code(program: Program, stored_bytes: int) -> Program:
 def loops_to_compile(program: Program, entities: int) -> list[str]:
     """Those that a process with so many entities is sure to need."""
     return [
-        text
+        query.code
         for query in dict.fromkeys(program.queries.values())
         if isinstance(query, NativeBatch) and entities >= query.least_rows and query.level.within(program.root.rows)
-        for _, text in query.loops
     ]
 
 
@@ -50,17 +49,17 @@ def _split(query: SqlBatch, nodes: Mapping[str, Node]) -> Iterator[SqlBatch]:
         wanted.update(in_duckdb.inputs)
     if instructions:
         native = _batch(list(instructions), wanted | {node.quotes for node in instructions if node.quotes})
-        loops = [(part, Loop(part, instructions).text) for part in _short_parts(native, instructions)]
-        yield NativeBatch(native.nodes, native.inputs, native.outputs, loops=loops, least_rows=LEAST_ROWS)
+        loops, code = code_for(_short_parts(native, instructions), instructions)
+        yield NativeBatch(native.nodes, native.inputs, native.outputs, loops=loops, code=code, least_rows=LEAST_ROWS)
 
 
 def _short_parts(query: SqlBatch, instructions: Mapping[Sql, str]) -> list[SqlBatch]:
-    """The batch cut into parts that are quick to compile."""
+    """The batch cut into parts that are quick to compile. Each rule starts one, so like rules get the same loop."""
     parts: list[list[Sql]] = []
     lines = MOST_LINES
     for node in query.nodes:
         own = instructions[node].count("\n") + _LINES_TO_READ * len(node.prerequisites)
-        if lines + own >= MOST_LINES:
+        if lines + own >= MOST_LINES or node.text != parts[-1][-1].text:
             parts.append([])
             lines = 0
         parts[-1].append(node)
