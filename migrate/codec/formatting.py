@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from migrate.codec.arrays import Bytes, is_true, texts, to_arrow
+from migrate.codec.arrays import Bytes, is_true, is_valid, texts, to_arrow, to_numpy
+from migrate.core import MICROS_A_DAY
 from migrate.layout import faults
 
-_FORMATTED_BY_ARROW = (pa.int64(), pa.date32(), pa.time64("us"), pa.timestamp("us"))
+_FORMATTED_BY_ARROW = (pa.int64(), pa.date32(), pa.timestamp("us"))
 
 
 def joined(*parts: pa.Array | str) -> pa.Array:
@@ -34,6 +35,9 @@ def format_values(values: pa.Array) -> list[str]:
     """Values as rejects and messages quote them."""
     if pa.types.is_decimal(values.type):
         values = decimal_text(values)
+    elif values.type == pa.time64("us"):  # Arrow has no words for the midnight that ends a day
+        ends_day = to_arrow(to_numpy(values) == MICROS_A_DAY, is_valid(values))
+        values = pc.if_else(ends_day, texts(["24:00:00.000000"])[0], values.cast(pa.string()))
     elif values.type in _FORMATTED_BY_ARROW:
         values = values.cast(pa.string())
     if values.type == pa.string() and not values.null_count:

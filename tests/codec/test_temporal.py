@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from migrate.codec.encoding import FieldEncoder
+from migrate.codec.formatting import format_values
 from migrate.layout.records import Protocol
 from tests.support.fields import Damaged, field, read, write
 
@@ -108,3 +109,8 @@ def test_an_empty_date_keeps_its_separators():
         assert write(day, [None, date(2020, 1, 2)]) == [stored, b"02/01/2020"]
         assert write(day, [""]) == [stored]
         assert read(day, [stored]) == [None]
+
+
+def test_the_midnight_that_ends_a_day_is_quoted_as_a_time():
+    times = pa.array([86_400_000_000, 1_000_000, None]).view(pa.time64("us"))
+    assert format_values(times) == ["24:00:00.000000", "00:00:01.000000", ""]
