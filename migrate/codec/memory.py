@@ -44,6 +44,17 @@ def _copy_code(context: Any, builder: Any, signature: Any, arguments: Any) -> No
 copy16 = intrinsic(lambda context, to, source: (types.void(types.int64, types.int64), _copy_code))
 
 
+def _zero_bytes(count: str) -> Any:
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.lshr(getattr(builder, count)(arguments[0], ir.IntType(1)(0)), ir.IntType(64)(3))
+
+    return intrinsic(lambda context, word: (types.int64(types.int64), code))
+
+
+# How many bytes of a loaded word are zero, at its start and at its end.
+zeros_at_start, zeros_at_end = _zero_bytes("cttz"), _zero_bytes("ctlz")
+
+
 def _prefetch_code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
     pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
     call = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])

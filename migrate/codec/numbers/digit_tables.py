@@ -1,5 +1,6 @@
 """The steps by which a type reads its numbers, as the tables that the kernel takes."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -33,7 +34,8 @@ class DigitTable:
     def read(self, records: Bytes, words: int = 1) -> tuple[NDArray[np.int64], Bytes]:
         """A row of 64-bit words for each record, and the faults."""
         numbers, found = np.empty((len(records), words), np.int64), np.zeros(len(records), np.uint8)
-        kernels.read_numbers(readonly(records), self.places, self.bases, self.tables, numbers, found)
+        wide = words == 2 and math.prod(self.bases.tolist()) > 2**63
+        kernels.read_numbers(readonly(records), self.places, self.bases, self.tables, wide, numbers, found)
         return numbers, found
 
 

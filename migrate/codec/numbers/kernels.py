@@ -19,6 +19,7 @@ from migrate.codec.memory import (
     load1,
     load2,
     load4,
+    load8,
     prefetch,
     store1,
     store2,
@@ -80,11 +81,17 @@ def pack_digits(digits: Bytes, negative: Mask, plus: int, out: Bytes, at: int) -
     """Two digits go into a byte, and the sign in the place of the last, which is 0."""
     source, start, width = address_of(digits), address_of(out) + at, digits.shape[1] // 2
     for row in range(len(negative)):
-        field, pair = start + row * out.shape[1], 0
-        for index in range(width):
-            pair = load2(source + 2 * (row * width + index))
-            store1(field + index, pair << 4 | pair >> 8)
-        store1(field + width - 1, pair << 4 | (0xD if negative[row] else plus))
+        field, pairs, index = start + row * out.shape[1], source + 2 * row * width, 0
+        while index + 4 <= width:
+            word = load8(pairs + 2 * index)
+            word = (word << 4 | word >> 8) & 0x00FF00FF00FF00FF
+            word = (word | word >> 8) & 0x0000FFFF0000FFFF
+            store4(field + index, word | word >> 16)
+            index += 4
+        while index < width:
+            store1(field + index, load1(pairs + 2 * index) << 4 | load1(pairs + 2 * index + 1))
+            index += 1
+        store1(field + width - 1, load1(pairs + 2 * width - 2) << 4 | (0xD if negative[row] else plus))
 
 
 @kernel
@@ -176,13 +183,14 @@ def write_dates(
 
 @kernel
 def read_numbers(
-    records: Bytes, places: Indexes, bases: Indexes, tables: NDArray[np.int32], words: NDArray[np.int64], found: Bytes
+    records: Bytes, places: Indexes, bases: Indexes, tables: NDArray[np.int32], wide: bool, words: Indexes, found: Bytes
 ) -> None:
     """For each place in turn, multiplies by its base and adds what its table says that the byte there is worth.
 
     That value is the low 16 bits of a table's entry, signed. A number is a row of `words`: one, or two for 128 bits.
+    Unless it is `wide`, it is worked out in 64 bits.
     """
-    start, stride, first_table, wide = address_of(records), records.shape[1], address_of(tables), words.shape[1] == 2
+    start, stride, first_table = address_of(records), records.shape[1], address_of(tables)
     for row in range(len(found)):
         record, flags, low, high = start + row * stride, 0, 0, 0
         prefetch(record + ROWS_AHEAD * stride + places[0])
@@ -197,6 +205,7 @@ def read_numbers(
                 low = low * bases[index] + np.int16(entry)
         if flags & INVALID:
             found[row], low, high = faults.MALFORMED, 0, 0
+        high = high if wide else low >> 63
         words[row, 0] = -low if flags & MINUS else low
-        if wide:
+        if words.shape[1] == 2:
             words[row, 1] = ~high + (low == 0) if flags & MINUS else high

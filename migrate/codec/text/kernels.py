@@ -21,6 +21,8 @@ from migrate.codec.memory import (
     store1,
     store4,
     store8,
+    zeros_at_end,
+    zeros_at_start,
 )
 from migrate.layout import SHIFT_IN, SHIFT_OUT, faults
 
@@ -45,8 +47,17 @@ def _code_point(at: int) -> tuple[int, int]:
 
 
 @helper
-def _is_printable_ascii(word: int) -> bool:
-    return not (word | word - 0x20 * EACH_BYTE | word + EACH_BYTE) & EACH_BYTE << 7
+def _printable_ascii(word: int) -> int:
+    """How many of the bytes at its start are."""
+    return zeros_at_start((word | word - 0x20 * EACH_BYTE | word + EACH_BYTE) & EACH_BYTE << 7)  # type: ignore[no-any-return]
+
+
+@helper
+def _recoded(word: int, table: int) -> int:
+    recoded = 0
+    for shift in range(0, 64, 8):
+        recoded |= load1(table + 2 * (word >> shift & 0xFF)) << shift
+    return recoded
 
 
 @kernel
@@ -66,8 +77,9 @@ def write_texts(
 ) -> None:
     """`table` has each character's byte, or minus its fault. `pad` is eight bytes of padding."""
     text, start, stride, bytes_of = address_of(data), address_of(out) + at, out.shape[1], address_of(table)
-    like_ascii = form != UTF16
+    has_ascii, like_ascii, last_word = form != UTF16, True, text + len(data) - 8
     for point in range(0x20, 0x7F):
+        has_ascii &= table[point] >= 0
         like_ascii &= table[point] == point
     for row in range(len(found)):
         first, last, field = text + ends[row], text + ends[row + 1], start + row * stride
@@ -76,10 +88,14 @@ def write_texts(
         fill(field, width, pad)
         used = 0
         while first < last:
-            if like_ascii and first + 8 <= last and used + 8 <= width and _is_printable_ascii(load8(first)):
-                store8(field + used, load8(first))
-                first, used = first + 8, used + 8
-                continue
+            if has_ascii and first <= last_word and used + 8 <= width:  # up to eight characters at once
+                word = load8(first)
+                count = min(_printable_ascii(word), last - first)
+                beyond = -1 << 4 * count << 4 * count
+                store8(field + used, (word if like_ascii else _recoded(word, bytes_of)) & ~beyond | pad & beyond)
+                first, used = first + count, used + count
+                if count == 8 or first == last:
+                    continue
             point, count = _code_point(first)
             byte = np.int16(load2(bytes_of + 2 * min(point, 0xFFFF)))
             needed = 1 if form == SINGLE_BYTE else count if form == UTF8 else 4 if count == 4 else 2
@@ -136,6 +152,13 @@ def _unicode_point(at: int, last: int, form: int) -> tuple[int, int]:
     return (-1 if overlong or 0xD800 <= point <= 0xDFFF or point > 0x10FFFF else point), count
 
 
+@helper
+def _put_character(at: int, table: int, byte: int, valid: bool) -> tuple[int, bool]:
+    entry = load4(table + 4 * byte)
+    store4(at, entry)
+    return at + (entry >> 24), valid & (entry != 0)
+
+
 @kernel
 def read_texts(
     records: Bytes,
@@ -159,17 +182,22 @@ def read_texts(
         last = first + lengths[row]
         prefetch(first + ROWS_AHEAD * stride)
         prefetch(last + ROWS_AHEAD * stride)
+        untrimmed = last
         while last - first >= 8 and load8(last - 8) == blanks:
             last -= 8
+        if last - first >= 8:
+            last -= zeros_at_end(load8(last - 8) ^ blanks) & -unit
         while last - first >= unit and load1(last - 1) == blanks >> 8 & 0xFF and load1(last - unit) == blanks & 0xFF:
             last -= unit
         valid = True
         if form == SINGLE_BYTE:
+            while first < last and first + 8 <= untrimmed:  # a loop of one length is far quicker than one that varies
+                for index in range(8):
+                    end, valid = _put_character(end, characters, load1(first + index), valid)
+                first += 8
+            end -= max(first - last, 0)  # the blanks that filled the last eight
             for index in range(first, last):
-                entry = load4(characters + 4 * load1(index))
-                store4(end, entry)
-                end += entry >> 24
-                valid &= entry != 0
+                end, valid = _put_character(end, characters, load1(index), valid)
         else:
             while valid and first < last:
                 point, count = _unicode_point(first, last, form)
