@@ -10,9 +10,9 @@ from .arrays import take as take
 from .arrays import texts as texts
 from .arrays import to_arrow as to_arrow
 from .arrays import to_numpy as to_numpy
-from .bands import Bands as Bands
+from .bands import OutputBands as OutputBands
+from .bands import scatter as scatter
 from .copy_kernels import gather as gather
-from .copy_kernels import scatter as scatter
 from .decoding import BlankNumbers as BlankNumbers
 from .decoding import LowValues as LowValues
 from .decoding import choice_values as choice_values

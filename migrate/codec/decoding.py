@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -9,8 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, take, texts, to_arrow
-from migrate.codec.bands import Bands
-from migrate.codec.jit import readonly
+from migrate.codec.bands import InputBands
 from migrate.codec.numbers import with_nulls
 from migrate.codec.primitives import Primitives
 from migrate.codec.record_types import is_raw
@@ -33,6 +33,7 @@ from migrate.layout import (
 BlankNumbers = Literal["zero", "null"] | None
 LowValues = Literal["blank", "keep"] | None
 
+_FIELDS_KEPT = 2048
 _HEX = np.frombuffer("".join(f"{byte:02X} " for byte in range(256)).encode(), np.uint8).reshape(256, 3)
 
 
@@ -52,7 +53,7 @@ def decode(
     """
     if records.dtype != np.uint8 or records.shape[1] < layout.length:
         raise ValueError(f"{layout.name} cannot be read from {records.dtype}{records.shape}")
-    batch = _Batch(readonly(np.ascontiguousarray(records)), layout, blank_numbers, lengths)
+    batch = _Batch(np.ascontiguousarray(records), layout, blank_numbers, lengths)
     names = layout.schema.names if names is None else list(names)
     if not names:
         nothing = pa.Array.from_buffers(pa.struct([]), len(records), [None], children=[])
@@ -83,7 +84,7 @@ def hex_texts(matrix: Bytes, lengths: Indexes | None = None) -> pa.Array:
 class _Batch:
     def __init__(self, records: Bytes, layout: Layout, blank_numbers: BlankNumbers, lengths: Indexes | None) -> None:
         self.records, self.layout, self.blank_numbers, self.lengths = records, layout, blank_numbers, lengths
-        self.bands = Bands(records)
+        self.bands = InputBands(records)
         self.counts: dict[str, tuple[Indexes, Bytes]] = {}
 
     def page(self, field: Field) -> CodePage:
@@ -132,7 +133,7 @@ class _Batch:
     def _lies_over_number(self, field: Field) -> bool:
         """As a REDEFINES may. Its bytes 0E and 0F are then the number's, and no sign of double-byte text."""
         numbers = (other for other in self.layout.fields if _is_raw_number(other))
-        return not field.when and any(other.offset < field.end and field.offset < other.end for other in numbers)
+        return not field.when and any(map(field.overlaps, numbers))
 
     def _with_shift_bytes(self, field: Field, values: pa.Array, found: Bytes) -> pa.Array:
         is_shifted, page = found == faults.SHIFT_BYTES, self.page(field)
@@ -147,7 +148,6 @@ class _Batch:
 
     def _read(self, field: Field) -> tuple[pa.Array, Bytes]:
         page, (records, field) = self.page(field), self.bands.around(field)
-        records = readonly(records)
         values, found = field.type.read(records, field, Primitives(page))
         if field.holds in (Holds.TEXT, Holds.BYTES) or field.type.blanks_are_a_value or not found.any():
             return values, found
@@ -198,8 +198,6 @@ def choice_values(field: Field, choices: Sequence[str]) -> pa.Array:
 
 
 def _damage(name: str, field: Field, page: CodePage, records: Bytes, rows: Indexes, found: Bytes) -> pa.RecordBatch:
-    kinds, kind_of_row = np.unique(found[rows], return_inverse=True)
-    reasons = _reasons(field, page)
     shown = None
     if field.kind in VARYING_KINDS:  # what lies past a valid length is left over from other values
         shown = np.where(found[rows] == faults.BAD_LENGTH, field.end, varying_ends(records[rows], field)) - field.offset
@@ -207,12 +205,14 @@ def _damage(name: str, field: Field, page: CodePage, records: Bytes, rows: Index
         to_arrow(rows),
         take(texts([name]), np.zeros_like(rows)),
         hex_texts(records[rows, field.offset : field.end], shown),
-        take(texts([reasons[fault] for fault in kinds]), kind_of_row),
+        _reasons(field, page).take(to_arrow(found[rows])),
     ]
     return pa.RecordBatch.from_arrays(columns, schema=DAMAGE)
 
 
-def _reasons(field: Field, page: CodePage) -> dict[int, str]:
+@lru_cache(_FIELDS_KEPT)
+def _reasons(field: Field, page: CodePage) -> pa.Array:
+    """By the codes of their faults."""
     counters, choosers = (" or ".join(name for name, _ in names) for names in (field.needs, field.when))
     reasons = {
         faults.MALFORMED: f"is not a valid {field.spelling}",
@@ -228,4 +228,5 @@ def _reasons(field: Field, page: CodePage) -> dict[int, str]:
         faults.BAD_COUNTER: f"depends on {counters}, which is damaged or out of range",
         faults.BAD_CHOOSER: f"depends on {choosers}, which is damaged",
     }
-    return reasons | text_damage(page) if field.kind in TEXT_KINDS else text_damage(page) | reasons
+    reasons = reasons | text_damage(page) if field.kind in TEXT_KINDS else text_damage(page) | reasons
+    return texts([reasons.get(fault) for fault in range(max(reasons) + 1)])

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from migrate.codec.arrays import Bytes, Indexes, is_valid, single, texts
-from migrate.codec.bands import Bands
+from migrate.codec.bands import OutputBands
 from migrate.codec.formatting import decimal_text, parse_booleans
 from migrate.codec.primitives import Primitives
 from migrate.codec.temporal import is_in_pattern, years
@@ -73,9 +73,9 @@ class FieldEncoder:
         values = _stored_as(values)
         return values in (pa.null(), pa.string()) or self.field.type.accepts(values)
 
-    def write(self, values: pa.Array, records: Bytes | Bands) -> Misfits:
+    def write(self, values: pa.Array, records: Bytes | OutputBands) -> Misfits:
         """Writes a value into each record. What a misfit's record then holds in this field is arbitrary."""
-        out, field = records.around(self.field) if isinstance(records, Bands) else (records, self.field)
+        out, field = records.around(self.field) if isinstance(records, OutputBands) else (records, self.field)
         values = single(values)
         if out.dtype != np.uint8 or not out.flags.c_contiguous or len(out) != len(values) or out.shape[1] < field.end:
             raise ValueError(f"{field.name} cannot be written to {out.dtype}{out.shape} for {len(values)} values")

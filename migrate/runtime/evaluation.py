@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from migrate.codec import Bands, Bytes, Mask, format_values, take
+from migrate.codec import Bytes, Mask, OutputBands, format_values, take
 from migrate.compiler import Node, Record, RejectScope, RowSet, Rule, SourceRows
 from migrate.runtime import columns
 from migrate.runtime.context import RuntimeContext
@@ -26,7 +26,7 @@ class Evaluation(NodeValues):
     ) -> None:
         super().__init__(context, top, staged, keep_all=keep_all, only=only)
         self._rule_faults: dict[Rule, Faults] = {}
-        self._encoded: dict[Record, Bands] = {}
+        self._encoded: dict[Record, OutputBands] = {}
         self._rejected: dict[RejectScope, Mask] = {}
 
     def rule_faults(self, rule: Rule) -> Faults:
@@ -35,7 +35,7 @@ class Evaluation(NodeValues):
             found = self.faults_at(rule.failure_points, rule.level)
             if rule.output:
                 out = self._records(rule.output)
-                found += self._write(rule, rule.level, out)
+                found += self._write(rule, out, failed=found)
             if rule.decides:
                 frame = self.frame(rule.decides)
                 found += frame.refused
@@ -49,18 +49,23 @@ class Evaluation(NodeValues):
         """A row of bytes for each record, which the faults of its fields fill in."""
         return self._records(record).whole()
 
-    def _records(self, record: Record) -> Bands:
+    def bands(self, record: Record) -> list[Bytes]:
+        """The same bytes as bands of columns, which spares joining those of a wide record."""
+        return self._records(record).side_by_side()
+
+    def _records(self, record: Record) -> OutputBands:
         if record not in self._encoded:
             size = self.frame(record.level).size
             self.spend(size=size * len(record.template))
-            self._encoded[record] = Bands(_copies(record.template, size))
+            self._encoded[record] = OutputBands(record.template, record.layout.fields, size)
         return self._encoded[record]
 
-    def _write(self, rule: Rule, level: RowSet, out: Bands) -> Faults:
+    def _write(self, rule: Rule, out: OutputBands, failed: Faults) -> Faults:
+        """The misfits are often just the NULLs of the rows that have `failed`, and then need not be quoted."""
         assert rule.value and rule.encoder
-        values = self.column(rule.value, level)
+        values = self.column(rule.value, rule.level)
         misfits = rule.encoder.write(values, out)
-        if not misfits:
+        if not misfits or np.array_equal(misfits.rows, failed.rows):
             return NO_FAULTS
         faults = Faults(misfits.rows, format_values(take(values, misfits.rows)), misfits.reasons)
         return faults.masking(rule.value.sensitive)
@@ -88,9 +93,3 @@ class Evaluation(NodeValues):
 
     def _compute(self, node: Node) -> Results:
         return columns.evaluate(self, node)
-
-
-def _copies(template: bytes, count: int) -> Bytes:
-    out = np.empty((count, len(template)), np.uint8)
-    out.view(f"V{len(template)}")[:] = np.void(template)
-    return out

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from migrate.codec.bands import Bands
+from migrate.codec.bands import InputBands, OutputBands, scatter
 from migrate.codec.decoding import decode
 from migrate.codec.encoding import FieldEncoder
 from migrate.layout.records import Layout, Protocol
@@ -48,16 +48,16 @@ def values_for(field, chance):
     return pa.array([None if chance.random() < 0.1 else value() for _ in range(ROWS)])
 
 
-def written(fields, columns, first, count, chance):
-    """The records, and for each field its misfits. A late field comes after the others have been looked at."""
-    records = np.zeros((count, max(field.end for field in fields)), np.uint8)
-    bands, misfits = Bands(records), []
+def written(fields, columns, first, count, late=None):
+    """The records, and for each field its misfits. The `late` one is written after they have been joined."""
+    template = bytes(place % 251 for place in range(max(field.end for field in fields)))
+    bands, misfits = OutputBands(template, fields, count), []
     for field, values in zip(fields, columns, strict=True):
+        if field is late:
+            bands.whole()
         found = FieldEncoder(field, Protocol((), "cp037")).write(values.slice(first, count), bands)
         misfits += [(first + row, field.name, why) for row, why in zip(found.rows, found.reasons, strict=True)]
-        if chance.random() < 0.1:
-            bands.whole()
-    return bands.whole(), misfits
+    return bands, misfits
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -66,10 +66,16 @@ def test_wide_records_are_written_and_read_as_narrow_ones_are(seed):
     fields = wide_fields(chance)
     fields = chance.sample(fields, len(fields)) if seed % 2 else fields
     columns, firsts = [values_for(field, chance) for field in fields], range(0, ROWS, FEW)
-    records, misfits = written(fields, columns, 0, ROWS, chance)
-    pieces = [written(fields, columns, first, FEW, chance) for first in firsts]
+    bands, misfits = written(fields, columns, 0, ROWS, chance.choice(fields) if seed > 1 else None)
+    assert (len(bands.side_by_side()) > 1) == (seed <= 1)
+    width = sum(band.shape[1] for band in bands.side_by_side())
+    lines = np.zeros((ROWS, width + 1), np.uint8)
+    places, line_end = 7 + (width + 1) * np.arange(ROWS), np.frombuffer(b"\n", np.uint8)
+    scatter(bands.side_by_side(), 0, ROWS, places, 7, line_end, lines.reshape(-1))
+    records, pieces = bands.whole(), [written(fields, columns, first, FEW) for first in firsts]
+    assert lines.tobytes() == b"".join(record.tobytes() + b"\n" for record in records)
     assert sorted(misfits) == sorted(each for _, found in pieces for each in found)
-    assert (records == np.concatenate([piece for piece, _ in pieces])).all()
+    assert (records == np.concatenate([piece.whole() for piece, _ in pieces])).all()
 
     layout, before = Layout("L", tuple(fields), encoding="cp037"), records.copy()
     rows, models = decode(records, layout), [decode(records[first : first + FEW], layout) for first in firsts]
@@ -89,8 +95,8 @@ def test_wide_records_are_written_and_read_as_narrow_ones_are(seed):
 )
 def test_a_field_that_crosses_its_band_is_given_the_whole_records(offset, size, banded):
     records = np.random.default_rng(0).integers(256, size=(ROWS, 600), dtype=np.uint8)
-    band, moved = Bands(records).around(replace(parse_type(f"char({size})", "F"), offset=offset))
-    assert (band is not records) == banded
+    band, moved = InputBands(records).around(replace(parse_type(f"char({size})", "F"), offset=offset))
+    assert (band.shape != records.shape) == banded
     assert (band[:, moved.offset : moved.end] == records[:, offset : offset + size]).all()
 
 

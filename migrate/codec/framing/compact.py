@@ -88,11 +88,7 @@ def _overlay(layout: Layout) -> Field | None:
     counted = [field for field in layout.fields if field.needs]
     start, end = min(field.offset for field in counted), max(field.end for field in counted)
     others = [field for field in layout.fields if not field.needs and field.offset < end and field.end > start]
-    return next((other for other in others if any(_overlap(other, field) for field in counted)), None)
-
-
-def _overlap(one: Field, other: Field) -> bool:
-    return one.offset < other.end and other.offset < one.end
+    return next((other for other in others if any(map(other.overlaps, counted))), None)
 
 
 def _is_moved_by(after: Field, field: Field) -> bool:

@@ -152,14 +152,14 @@ def _write(slice_evaluation: SliceEvaluation, target: Target, placement: Placeme
     queue = _Queue(positions.sizes[slice_evaluation.written] * scale, placement)
     starts = positions.starts(_spread(slice_evaluation, queue.starts, NOT_WRITTEN), scale)
     tails = {record: readonly(np.frombuffer(tail_of(target, record), np.uint8)) for record in starts}
-    records = {record: (evaluation.encoded(record), starts[record], tails[record]) for record in starts}
+    records = {record: (evaluation.bands(record), starts[record], tails[record]) for record in starts}
     _copy(slice_evaluation, records, queue, placement.offset, placement.paths)
 
     def beside(paths: dict[int, Path], width: int, notes_of: Callable[[Record], Bytes]) -> None:
         """So many bytes for each line."""
         queue = _Queue(width * lines.sizes[slice_evaluation.written], placement)
         starts = lines.starts(_spread(slice_evaluation, queue.starts, NOT_WRITTEN), width)
-        notes = {record: (notes_of(record), places, tails[record][:0]) for record, places in starts.items()}
+        notes = {record: ([notes_of(record)], places, tails[record][:0]) for record, places in starts.items()}
         _copy(slice_evaluation, notes, queue, width * (placement.line - 1), paths)
 
     if placement.types_paths:
@@ -181,7 +181,7 @@ def nulls_of(evaluation: Evaluation, target: Target, record: Record) -> Bytes:
 
 def _copy(
     slice_evaluation: SliceEvaluation,
-    records: dict[Record, tuple[Bytes, Indexes, Bytes]],
+    records: dict[Record, tuple[list[Bytes], Indexes, Bytes]],
     queue: _Queue,
     offsets: Indexes,
     paths: dict[int, Path],
