@@ -19,7 +19,7 @@ from migrate.mapping.resolved import (
     ResolvedReconciliation,
     ResolvedRule,
     ResolvedTarget,
-    Role,
+    RuleRole,
 )
 from migrate.mapping.sensitivity import with_sensitive_columns, with_sensitive_fields
 from migrate.mapping.shape_checks import has_clear_rows
@@ -163,7 +163,7 @@ class _Binder:
         if entry.layout:
             yield from self._fields(entry, entry.layout)
 
-    def _sort_keys(self, role: Role, entry: ResolvedEntry, texts: Iterable[Text]) -> Iterator[ResolvedRule]:
+    def _sort_keys(self, role: RuleRole, entry: ResolvedEntry, texts: Iterable[Text]) -> Iterator[ResolvedRule]:
         for text in texts:
             found = _DIRECTION.fullmatch(text)
             rule = self._rule(role, entry, _part_of(text, found, 1) if found else text)
@@ -224,12 +224,12 @@ class _Binder:
         return ResolvedReconciliation(str(name), self._resolved(source), self._resolved(target))
 
     def _rule(
-        self, role: Role, entry: ResolvedEntry, written: RuleSpec | Text, name: Text | None = None, about: str = ""
+        self, role: RuleRole, entry: ResolvedEntry, written: RuleSpec | Text, name: Text | None = None, about: str = ""
     ) -> ResolvedRule:
         return self._resolved(self._parsed(role, entry, written, name, about))
 
     def _parsed(
-        self, role: Role, entry: ResolvedEntry, written: RuleSpec | Text, name: Text | None, about: str
+        self, role: RuleRole, entry: ResolvedEntry, written: RuleSpec | Text, name: Text | None, about: str
     ) -> ResolvedRule:
         form, text = (written.form, written.text) if isinstance(written, RuleSpec) else ("sql", written)
         place = (text if name is None else name).place

@@ -21,11 +21,11 @@ from migrate.mapping.resolved import (
     ItemReference,
     LetReference,
     LookupReference,
-    Meaning,
     MemberReference,
     NameKey,
     NumberingReference,
     ParameterReference,
+    Reference,
     ResolvedEntry,
     ResolvedMapping,
     ResolvedRule,
@@ -50,9 +50,9 @@ def resolve_names(rule: ResolvedRule, mapping: ResolvedMapping) -> tuple[Resolve
     return resolver.result(), resolver.mistakes
 
 
-def meanings_in(entry: ResolvedEntry, table: str, name: str) -> list[Meaning]:
+def meanings_in(entry: ResolvedEntry, table: str, name: str) -> list[Reference]:
     """Those that the entry itself gives to a name, which is in capitals."""
-    found: list[Meaning] = []
+    found: list[Reference] = []
     if entry.schema and table in ("", entry.schema.name.upper()) and (column := entry.schema.find(name)):
         found.append(ColumnReference(entry, entry.schema, column))
     if not table and name in map(str.upper, entry.spec.let):
@@ -79,7 +79,7 @@ def schema_named(name: str, spec: MappingSpec, schemas: Mapping[str, Schema]) ->
 class _Resolver:
     def __init__(self, rule: ResolvedRule, mapping: ResolvedMapping) -> None:
         self.rule, self.mapping, self.entry = rule, mapping, rule.entry
-        self.meanings: dict[NameKey, Meaning] = {}
+        self.meanings: dict[NameKey, Reference] = {}
         self.mistakes: list[Mistake] = []
         self.faulty = rule.faulty
 
@@ -214,7 +214,7 @@ class _Resolver:
             )
         return RowLookupReference(schema)
 
-    def _member(self, struct: Meaning, name: str) -> MemberReference:
+    def _member(self, struct: Reference, name: str) -> MemberReference:
         if (source := _row_source_of(struct)) is None:
             return MemberReference(struct)
         if (schema := self.mapping.schemas.get(source.upper())) is None:
@@ -238,7 +238,7 @@ class _Resolver:
             self.faulty |= inner.faulty
         return TotalReference(scope, tuple(addends), argument, condition)
 
-    def _name(self, column: exp.Column) -> Meaning:
+    def _name(self, column: exp.Column) -> Reference:
         self._require_rows(quote(column))
         entry, table, name = self.entry, column.table.upper(), column.name.upper()
         if column.db:
@@ -302,7 +302,7 @@ class _Resolver:
         return f"unknown source {column.table}. {nearest(column.table, [schema.name for schema in schemas])}"
 
 
-def _row_source_of(meaning: Meaning | None) -> str | None:
+def _row_source_of(meaning: Reference | None) -> str | None:
     if not isinstance(meaning, LetReference):
         return None
     return next(row_source(let) for name, let in meaning.entry.spec.let.items() if name.upper() == meaning.name)
@@ -332,7 +332,7 @@ def _written_field(entry: ResolvedEntry, name: str) -> FieldReference:
     return FieldReference(entry, readable_field(layout, name))
 
 
-def _in_words(meaning: Meaning, name: str) -> str:
+def _in_words(meaning: Reference, name: str) -> str:
     if isinstance(meaning, ColumnReference):
         return f"{meaning.schema.name}.{name}"
     return "a `let`" if isinstance(meaning, LetReference) else "the item of an `each`"

@@ -9,14 +9,14 @@ from sqlglot import exp
 
 from migrate.core import Mistake, Place, Text
 from migrate.layout import Column, Field, Layout, Protocol, Schema
-from migrate.mapping.dialect import is_total, render
+from migrate.mapping.dialect import is_total, positional_arguments, render
 from migrate.mapping.macros import Macro
 from migrate.mapping.numbering import NUMBERINGS, Counted, Restart
-from migrate.mapping.spec import EntrySpec, MappingSpec, RuleForm
+from migrate.mapping.spec import EntrySpec, MappingSpec, RuleForm, SourceSpec
 from migrate.targets import TargetOptions
 
 RuleStatus = Literal["rule", "constant", "blank", "draft", "to do"]
-Role = Literal["field", "let", "check", "where", "each", "order", "match", "group", "split", "total", "reconcile"]
+RuleRole = Literal["field", "let", "check", "where", "each", "order", "match", "group", "split", "total", "reconcile"]
 Encloses = Literal["file", "group"]
 NameKey = tuple[str, ...]
 
@@ -51,7 +51,7 @@ class ItemReference:
 class MemberReference:
     """In A.B, the member B of the struct A."""
 
-    struct: "Meaning"
+    struct: "Reference"
     looked_up: "LookupReference | None" = None  # where A is a let that finds a row, its column B
 
 
@@ -130,7 +130,7 @@ class TotalReference:
     condition: exp.Expr | None = field(compare=False)  # which records add anything
 
 
-Meaning = (
+Reference = (
     ColumnReference
     | LetReference
     | ItemReference
@@ -158,14 +158,14 @@ def name_key(tree: exp.Expr) -> NameKey:
     if not isinstance(tree, exp.Anonymous):
         return ()
     if (called := tree.name.lower()) in ("lookup", "param", *NUMBERINGS):
-        first = next((each for each in tree.expressions if not isinstance(each, exp.PropertyEQ)), tree)
+        first = next(iter(positional_arguments(tree)), tree)
         return called, first.text("table").upper(), first.name.upper()
     return "call", called
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ResolvedRule:
-    role: Role
+    role: RuleRole
     name: str  # of the field, let, check, item or `reconcile`; of a `match`, the child's column; else the role
     form: RuleForm
     text: Text  # without the `desc` of an `order`, or the `NAME in` of an `each`
@@ -174,13 +174,13 @@ class ResolvedRule:
     entry: "ResolvedEntry"  # in which its names were looked up. For `each` and `match`, that is the one above
     tree: exp.Expr | None = None  # None unless it is SQL that can be parsed. Copy it before you change it
     # Also those in the macros that it calls, but not those in a let or a total: they are rules of their own.
-    meanings: Mapping[NameKey, Meaning] = field(default_factory=dict)
+    meanings: Mapping[NameKey, Reference] = field(default_factory=dict)
     # It has a mistake, or needs a source or protocol that has. The names that could be resolved still are.
     faulty: bool = False
     descending: bool = False
     draft: bool = False  # a suggestion: it runs as its `form` says, but no person has accepted it
 
-    def meaning(self, tree: exp.Expr) -> Meaning | None:
+    def meaning(self, tree: exp.Expr) -> Reference | None:
         """Of a name, or of a call of lookup(), param(), a total, a numbering or a macro, in this rule."""
         return self.meanings.get(name_key(tree))
 
@@ -194,8 +194,9 @@ class ResolvedRule:
         """A field is covered by a rule or a constant."""
         if self.draft or self.form == "todo":
             return "draft" if self.draft else "to do"
-        if self.form == "value":
-            return "constant" if self.text.strip() else "blank"
+        constant = self.text if self.form == "value" else self.tree.name if isinstance(self.tree, exp.Literal) else None
+        if constant is not None:
+            return "constant" if constant.strip() else "blank"
         return "blank" if self.text.strip().lower() == "null" else "rule"
 
     @property
@@ -203,7 +204,7 @@ class ResolvedRule:
         """Whether its value is masked wherever it is shown."""
         return any(each.schema.is_sensitive(each.column.name) for each in self.columns)
 
-    def reads(self) -> list[Meaning]:
+    def reads(self) -> list[Reference]:
         """All that its value is made from."""
         return _meanings_behind(self.meanings.values())
 
@@ -217,11 +218,11 @@ class ResolvedRule:
         return {call.name.lower() for tree in trees if tree for call in tree.find_all(exp.Anonymous)}
 
 
-def columns_behind(meanings: Iterable[Meaning | None]) -> list[ColumnReference | LookupReference]:
+def columns_behind(meanings: Iterable[Reference | None]) -> list[ColumnReference | LookupReference]:
     return [each for each in _meanings_behind(meanings) if isinstance(each, ColumnReference | LookupReference)]
 
 
-def _meanings_behind(meanings: Iterable[Meaning | None]) -> list[Meaning]:
+def _meanings_behind(meanings: Iterable[Reference | None]) -> list[Reference]:
     """These, and what they read by way of lets, items, totals and the fields of records."""
     waiting, followed = list(meanings), set[ResolvedRule | None]([None])
     for meaning in waiting:
@@ -229,8 +230,8 @@ def _meanings_behind(meanings: Iterable[Meaning | None]) -> list[Meaning]:
         match meaning:
             case DeliveredReference():
                 rules = [writer.fields.get(meaning.field) for writer in meaning.writers]
-            case MemberReference(struct):
-                waiting.append(struct)
+            case MemberReference(struct, looked_up):
+                waiting += [struct, looked_up]
             case LetReference():
                 rules = [meaning.rule]
             case ItemReference(entry):
@@ -283,7 +284,7 @@ class ResolvedEntry:
     def walk(self) -> list["ResolvedEntry"]:
         return [self, *(entry for child in self.children for entry in child.walk())]
 
-    def rules_for(self, role: Role) -> list[ResolvedRule]:
+    def rules_for(self, role: RuleRole) -> list[ResolvedRule]:
         return [rule for rule in self.rules if rule.role == role]
 
     @property
@@ -341,6 +342,9 @@ class ResolvedMapping:
     def entries(self) -> Sequence[ResolvedEntry]:
         return [*self.root.walk(), *self.control_entries, *self.deleted_entries]
 
+    def source_spec(self, name: str) -> SourceSpec:
+        return next(spec for own, spec in self.spec.sources.items() if own.upper() == name.upper())
+
     def rules(self) -> Iterator[ResolvedRule]:
         for entry in self.entries:
             yield from entry.rules
@@ -355,14 +359,19 @@ class ResolvedMapping:
     def todo(self) -> list[ResolvedRule]:
         return [rule for rule in self.rules() if rule.form == "todo"]
 
+    def rules_and_addends(self) -> Iterator[ResolvedRule]:
+        """The rules, and what each of their totals reads in the entries that it covers."""
+        for rule in self.rules():
+            yield rule
+            for total in (each for each in rule.meanings.values() if isinstance(each, TotalReference)):
+                yield from total.addends
+
     @cached_property
     def column_labels(self) -> Mapping[tuple[str, str], str]:
         """For messages, by source and column: which of its two names the rules call it by, or else its long name."""
-        rules = list(self.rules())
-        totals = [each for rule in rules for each in rule.meanings.values() if isinstance(each, TotalReference)]
         written = {
             (meaning.schema.name, key[-1])
-            for rule in [*rules, *(addend for total in totals for addend in total.addends)]
+            for rule in self.rules_and_addends()
             for key, each in rule.meanings.items()
             for meaning in [each.looked_up if isinstance(each, MemberReference) else each]
             if isinstance(meaning, ColumnReference | LookupReference)

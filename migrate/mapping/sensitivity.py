@@ -8,19 +8,21 @@ from sqlglot import exp
 
 from migrate.core import MigrateError
 from migrate.layout import Layout, Protocol, Schema
-from migrate.mapping.dialect import parse
+from migrate.mapping.dialect import parse, positional_arguments
+from migrate.mapping.macros import Macro
 from migrate.mapping.resolved import (
     ColumnReference,
     LookupReference,
     ResolvedMapping,
     ResolvedRule,
     ResolvedTarget,
+    RowLookupReference,
     columns_behind,
 )
 from migrate.mapping.sensitive_queries import sensitive_in_query
 
-SourceColumn = tuple[str, str]  # the source's name in capitals, and the column's own name
-Flow = tuple[SourceColumn, SourceColumn]  # the second is sensitive if the first is
+_ColumnKey = tuple[str, str]  # the source's name in capitals, and the column's own name
+_Flow = tuple[_ColumnKey, _ColumnKey]  # the second is sensitive if the first is
 
 
 def with_sensitive_columns(mapping: ResolvedMapping) -> dict[str, Schema]:
@@ -56,23 +58,23 @@ def with_sensitive_fields(mapping: ResolvedMapping, schemas: Mapping[str, Schema
     ]
 
 
-def _named(columns: Iterable[ColumnReference | LookupReference]) -> set[SourceColumn]:
+def _named(columns: Iterable[ColumnReference | LookupReference]) -> set[_ColumnKey]:
     return {(each.schema.name.upper(), each.column.name) for each in columns}
 
 
-def _equal(column: SourceColumn, read: set[SourceColumn], *, both_ways: bool = True) -> Iterator[Flow]:
+def _equal(column: _ColumnKey, read: set[_ColumnKey], *, both_ways: bool = True) -> Iterator[_Flow]:
     """For a column that is compared with a value made from those that are `read`."""
     yield from ((each, column) for each in read)
     if both_ways and len(read) == 1:
         yield column, next(iter(read))
 
 
-def _flows(mapping: ResolvedMapping) -> Iterator[Flow]:
+def _flows(mapping: ResolvedMapping) -> Iterator[_Flow]:
     for entry in mapping.entries:
         for rule in entry.rules_for("match") if entry.schema else ():
             if entry.schema and not rule.faulty:
                 yield from _equal((entry.schema.name.upper(), rule.name), _named(rule.columns))
-    for rule in mapping.rules():
+    for rule in mapping.rules_and_addends():
         yield from _lookup_flows(rule, mapping)
     for name, spec in mapping.spec.sources.items():
         own, of = mapping.schemas.get(name.upper()), mapping.schemas.get((spec.derived_from or "").upper())
@@ -81,17 +83,25 @@ def _flows(mapping: ResolvedMapping) -> Iterator[Flow]:
                 yield from _equal((name.upper(), column), {(of.name.upper(), key)})
 
 
-def _lookup_flows(rule: ResolvedRule, mapping: ResolvedMapping) -> Iterator[Flow]:
+def _lookup_flows(rule: ResolvedRule, mapping: ResolvedMapping) -> Iterator[_Flow]:
     """One table of codes may serve many columns, so it does not pass on what it has from one of them."""
-    for call in rule.tree.find_all(exp.Anonymous) if rule.tree else ():
-        if isinstance(found := rule.meaning(call), LookupReference):
-            table = found.schema
-            [spec] = [spec for name, spec in mapping.spec.sources.items() if name.upper() == table.name.upper()][:1]
-            keys = [each for each in call.expressions if not isinstance(each, exp.PropertyEQ)][1:]
-            for column, key in zip(table.key, keys, strict=False):
-                read = _named(columns_behind(map(rule.meaning, key.find_all(exp.Column))))
-                both_ways = bool(spec.sensitive or spec.derived_from or spec.step)
+    for call in _parts(rule, rule.tree) if rule.tree else ():
+        if isinstance(found := rule.meaning(call), LookupReference | RowLookupReference):
+            table, spec = found.schema, mapping.source_spec(found.schema.name)
+            both_ways = bool(spec.sensitive or spec.derived_from or spec.step)
+            for column, key in zip(table.key, positional_arguments(call)[1:], strict=False):
+                read = _named(columns_behind(map(rule.meaning, _parts(rule, key))))
                 yield from _equal((table.name.upper(), column), read, both_ways=both_ways)
+
+
+def _parts(rule: ResolvedRule, tree: exp.Expr) -> Iterator[exp.Expr]:
+    """With the macros written out."""
+    for part in tree.walk(prune=lambda part: isinstance(rule.meaning(part), Macro)):
+        if isinstance(macro := rule.meaning(part), Macro) and isinstance(part, exp.Anonymous):
+            with suppress(MigrateError):  # the binder has listed it
+                yield from _parts(rule, macro.written_out(part))
+        else:
+            yield part
 
 
 def _queries(mapping: ResolvedMapping) -> Iterator[tuple[str, exp.Expr]]:

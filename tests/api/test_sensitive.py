@@ -273,6 +273,30 @@ def test_a_message_about_a_file_does_not_quote_it(tmp_path, command, rows, words
     assert words in command("export", "A.csv", "--to", "B.csv", "--sensitive", "V")
 
 
+@pytest.mark.parametrize(
+    ("sensitive", "let", "rule"),
+    [
+        ("V", "lookup(B, K)", "FOUND.V"),
+        ("K", "lookup(B, K)", "FOUND.N"),
+        ("K", "number_of(K)", "FOUND"),
+        ("K", "sum(lookup(B.N, K) * length(R.X))", "ID"),
+    ],
+)
+def test_every_form_of_lookup_is_followed(job, command, sensitive, let, rule):
+    mapping = f"""
+        macros: {{"number_of(k)": "lookup(B.N, k)"}}
+        sources: {{A: {{file: a.csv, key: ID}}, B: {{file: b.csv, key: K, sensitive: [{sensitive}]}}}}
+        target: {{protocol: protocol.yaml, file: load.txt}}
+        from: A
+        let: {{FOUND: "{let}"}}
+        records: [{{record: R, fields: {{X: {rule}}}}}]
+    """
+    key, value = ("Q739111", "a") if sensitive == "K" else ("a", "Q739111")
+    tables = {"A": {"ID": [1], "K": [key]}, "B": {"K": [key], "V": [value], "N": [5]}}
+    assert job.run(mapping, "records: {R: {X: char(7)}}", **tables)
+    assert "****" in command("trace", job.out, "1")
+
+
 def test_names_of_files_cannot_be_masked(job):
     mapping = (SMALL % ("V", "V")).replace("file: load.txt", "file: load.txt, split: {by: V}")
     assert "would show a sensitive value" in job.mistakes(mapping, "records: {R: {X: char(7)}}", A="ID,V\n1,a\n")

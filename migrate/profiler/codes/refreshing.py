@@ -58,7 +58,7 @@ def _stamp(path: Path) -> object:
 
 
 def _stand_in(location: Location, lines: list[Line], mapping: ResolvedMapping) -> pa.Table:
-    [spec] = [spec for name, spec in mapping.spec.sources.items() if name == location.source]
+    spec = mapping.source_spec(location.source)
     wanted = [*location.key, *location.answers, ROWS_FOUND, *(spec.ignore or []), *(spec.sensitive or [])]
     names = {name.upper(): str(name) for name in reversed(wanted)}.values()
     # Of two lines that a lookup could take for one, such as 7 and 007, the first is enough.
