@@ -158,3 +158,25 @@ def test_the_parent_is_the_table_whose_columns_are_all_named_after_the_key():
         F3={"CARD_NUM": range(7000, 7200), "CARD_ACCT_ID": drawn(numbers, 200), "CARD_STATUS": drawn("YN", 200)},
     )
     assert [each for each in found if each[0] == "F3"] == [("F3", "CARD_ACCT_ID", "F1", "ACCT_ID")]
+
+
+def test_a_tables_own_key_that_is_named_after_another_table_refers_to_it():
+    accounts = {"ACCT_ID": range(1, 51), "ACCT_STATUS": drawn("OC", 50), "ACCT_KIND": drawn("XYZ", 50)}
+    fees = {"YEARFEES_ACCT_ID": range(1, 51), "YEARFEES_DUE": drawn("YN", 50), "YEARFEES_WAY": drawn("PQ", 50)}
+    notes = {"NOTE_ID": range(1, 51), "NOTE_KIND": drawn("KL", 50), "NOTE_STATE": drawn("UV", 50)}
+    assert list(relations(FILE1=accounts, FILE2=fees, FILE3=notes)) == [
+        ("FILE2", "YEARFEES_ACCT_ID", "FILE1", "ACCT_ID")
+    ]
+
+
+def test_a_long_prefix_does_not_hide_that_names_agree():
+    kinds = [(f"{kind:02}", category) for kind in range(1, 6) for category in range(1, 4)]
+    parent = dict(zip(("FEE_TYPE_CD", "FEE_CAT_CD"), zip(*kinds, strict=True), strict=True))
+    child = {
+        "POSTINGS_ID": range(900, 1000),
+        "POSTINGS_TYPE_CD": drawn(["01", "03"], 100),
+        "POSTINGS_CAT_CD": [1] * 100,
+    }
+    assert list(relations(P=parent, C=child)) == [
+        ("C", "POSTINGS_TYPE_CD|POSTINGS_CAT_CD", "P", "FEE_TYPE_CD|FEE_CAT_CD")
+    ]

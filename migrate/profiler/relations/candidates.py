@@ -16,7 +16,7 @@ from migrate.profiler.relations.forms import Form
 from migrate.profiler.relations.joins import join
 from migrate.profiler.relations.key_values import KeyColumn, KeyedTable
 from migrate.profiler.relations.keys import Key
-from migrate.profiler.relations.names import name_agreement, text_agreement
+from migrate.profiler.relations.names import NAMES_THE_PARENT, name_agreement, text_agreement
 from migrate.sources import Declarations
 
 _CONTAINED, _CONTAINED_IN_OTHER_KEY = 0.5, 0.9  # the least shares of a child's rows
@@ -99,7 +99,9 @@ class Candidates:
         doubt = (
             8 * (1 - share) + 3 * (not is_best) + 4 * child.naming.measures - child.naming.identifies * (not is_own_key)
         )
-        doubt += (3 + 12 * (1 - share)) * is_own_key + 1.5 * (child.distinct == 1)
+        # Two tables' own keys often agree by chance, unless one is named after the other table.
+        is_named = any(clue.weight >= NAMES_THE_PARENT for clue in described)
+        doubt += (3 * (not is_named) + 12 * (1 - share)) * is_own_key + 1.5 * (child.distinct == 1)
         doubt += min(40 * (1 - parent.distinct / max(parent.filled, 1)), 1.5)  # a key that repeats
         if any(len(key.columns) > 1 and key.columns[-1] == child.name for key in table.keys[:1]):
             doubt += 4 * _counts_lines(child, table)

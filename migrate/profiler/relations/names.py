@@ -19,7 +19,8 @@ _MEASURING = frozenset(
     """.split()  # noqa: SIM905
 )
 _FILLERS = frozenset("OF THE DE DO DA DU DER DES TBL TABLE FILE MASTER DIM NAME".split())  # noqa: SIM905
-_SHORTEST_STEM = 3
+_SHORTEST_STEM, _LONGEST_PREFIX = 3, 7
+NAMES_THE_PARENT = 7.0  # log odds
 
 
 def split_name(name: str) -> list[str]:
@@ -70,7 +71,7 @@ class Naming:
 
 
 def namings(schema: Schema) -> dict[str, Naming]:
-    starts = Counter(name[:size].upper() for name in schema.names for size in range(1, 8) if len(name) > size)
+    starts = Counter(start for name in schema.names for start in _prefixes(name.upper()))
     usual = [start for start, count in starts.items() if count > max(1, 0.7 * len(schema.names))]
     shared = max(usual, key=len, default="")
     found = {}
@@ -87,6 +88,11 @@ def namings(schema: Schema) -> dict[str, Naming]:
             measures(column),
         )
     return found
+
+
+def _prefixes(name: str) -> list[str]:
+    """A few letters, as in DDS, or whole words, as in COBOL."""
+    return [name[:size] for size in range(1, len(name)) if size <= _LONGEST_PREFIX or name[size - 1] == "_"]
 
 
 def text_agreement(child: Naming, parent: Naming) -> tuple[float, str]:
@@ -107,7 +113,7 @@ def name_agreement(child: Naming, parent: Naming) -> tuple[float, str]:
     # ACCT_ID among ACCT_BALANCE and ACCT_LIMIT says what the table holds, whatever its file is called.
     titles = [table, *("".join(subject) for subject in parent.subjects if not parent.stem)]
     if any(title + ending in own for title in titles if title for ending in ("", "ID", "NO", "CODE", parent.stem)):
-        return 7.0, "named after the parent"
+        return NAMES_THE_PARENT, "named after the parent"
     if len(child.stem) >= _SHORTEST_STEM and (child.stem == parent.stem or child.subjects & parent.subjects):
         return 5.0, "like names"
     wanted = [subject for subject in (*parent.subjects, parent.table) if subject]
