@@ -140,10 +140,7 @@ class TableWords:
                 for concept, certainty in [*certain, *possible]:
                     self.index[concept][column] = max(self.index[concept].get(column, 0), certainty)
         own = [self._label("", table.name, of_name=True), self._label("", subject_of(table.text), of_name=False)]
-        likely = (
-            piece for label in own for pieces in label.words.values() for piece in pieces if piece.certainty > 0.8
-        )
-        named = {piece.concept for piece in likely if piece.end - piece.start > 2}
+        named = {piece.concept for label in own for pieces in label.words.values() for piece in _longest(pieces)}
         # The name comes first: policies are not what a table of policy holders is about.
         self.subject = frozenset(joined(sorted(named))) - KINDS
         self.name = frozenset(own[0].read(self.subject, ()))
@@ -204,6 +201,15 @@ class TableWords:
             yield _Label(
                 f"its values look like {content}", {content: [WordPart(0, 1, concept_of(content.upper()), 1.0)]}
             )
+
+
+def _longest(pieces: list[WordPart]) -> Iterator[WordPart]:
+    """The likely ones that lie in no other: CUSTDATA has CUST, and so not UST."""
+    likely = [each for each in pieces if each.certainty > 0.8 and each.end - each.start > 2]
+    spans = {(each.start, each.end) for each in likely if each is not pieces[0]}  # the first is the word, known or not
+    for each in likely:
+        if not any(start <= each.start and each.end <= end for start, end in spans - {(each.start, each.end)}):
+            yield each
 
 
 def _shared_prefixes(names: Sequence[str]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import FieldEncoder, Mask, is_valid, to_arrow
+from migrate.codec import FieldEncoder, Mask, is_valid, to_arrow, to_numpy
 from migrate.drafting.tables import DraftColumn
 from migrate.layout import Field, Holds, Protocol
 from migrate.profiler import FORMS, Form, dates_in, matching, rule_for_date
@@ -17,6 +17,7 @@ COLUMN = "\0"  # stands for the column in a rule
 _BYTES_AT_ONCE = 2**24
 _FORMS_BY_SIZE = {8: ("YYYYMMDD", "DDMMYYYY", "MMDDYYYY"), 7: ("CYYMMDD",)}
 _FEW = 0.02
+_BETWEEN_DIGITS = "[() -]"
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,11 @@ def _as_number(column: DraftColumn, field: Field, *, asks_for_date: bool) -> _Va
     if not column.cells.is_text or field.holds is Holds.FLOAT:
         return None
     cells = pc.if_else(to_arrow(column.cells.filled), pc.utf8_trim_whitespace(values), None)
+    cast = f"decimal({field.size}, {field.scale})" if field.scale or field.size > 18 else "bigint"
+    if _has_grouped_digits(column, field):
+        rule = f"cast(regexp_replace({COLUMN}, '{_BETWEEN_DIGITS}', '', 'g') as {cast})"
+        return _Values(rule, pc.replace_substring_regex(cells, _BETWEEN_DIGITS, ""), "only its digits", 0.9)
     if not column.column.untyped:
-        cast = f"decimal({field.size}, {field.scale})" if field.scale or field.size > 18 else "bigint"
         return _Values(f"cast({COLUMN} as {cast})", cells, "digits kept as text", 0.9)
     if column.form is Form.AMOUNT:
         survey = NumberSurvey(column.column.decimal or None)
@@ -138,6 +142,15 @@ def _as_number(column: DraftColumn, field: Field, *, asks_for_date: bool) -> _Va
             numbers = survey.read(values, as_field)
             return _Values(COLUMN, numbers, failures=column.cells.filled & ~is_valid(numbers))
     return _Values(COLUMN, cells)
+
+
+def _has_grouped_digits(column: DraftColumn, field: Field) -> bool:
+    """As in (908) 555-0100 or 078-05-1120. They must fill the field, or else its leading zeros could mislead."""
+    if field.scale or column.form is Form.DATE or column.share(column.matching(r"^ *[+-]?\d+ *$")) > 1 - _FEW:
+        return False
+    digits = pc.utf8_length(pc.replace_substring_regex(column.cells.values, r"\D", ""))
+    fills_it = to_numpy(digits.cast(pa.int64())) == field.size
+    return column.share(column.matching(r"^\(?\d[\d() -]*$") & fills_it) > 0.9
 
 
 def _as_date(column: DraftColumn, field: Field) -> _Values | None:

@@ -15,11 +15,11 @@ from migrate.drafting.rejects import reject_percent
 from migrate.drafting.specification import Specification
 from migrate.drafting.tables import DraftTable
 from migrate.layout import Protocol, load_protocol, protocol_yaml, read_protocol
-from migrate.mapping import Commented, YamlEditor, YamlPart, flow_yaml, parse_mapping, scalar_yaml
+from migrate.mapping import CODES_WORKBOOK, Commented, YamlEditor, YamlPart, flow_yaml, parse_mapping, scalar_yaml
 from migrate.profiler import suggest_sensitive
 from migrate.sources import InspectionFiles
 
-CODES_WORKBOOK = "codes.xlsx"
+_TOLERABLE_PERCENT = 10  # of rejects. A higher limit must not reach a final run unless a person accepts it
 _HEADING = """A draft. Each `draft` rule is a suggestion, with its reason. To accept one, write the rule alone.
 Check `from`, `match`, `each` and `where` too. No row is filtered until you add a `where`."""
 
@@ -91,7 +91,8 @@ class Drafter:
         to_load = "a draft writes files. To load the tables, give `connection` in the place of `file`"
         settings: dict[str, YamlPart] = {"target": Commented(target, to_load) if "{" in file else target}
         if percent := reject_percent(outline):
-            settings["max_rejects"] = Commented(f"{percent}%", "what this draft needs. Lower it as you mend the causes")
+            limit = f"{percent}%" if percent <= _TOLERABLE_PERCENT else flow_yaml({"draft": f"{percent}%"})
+            settings["max_rejects"] = Commented(limit, "what this draft needs. Lower it as you mend the causes")
             self.result.notes.append(Mistake(f"The draft allows {percent}% of rejects. Lower `max_rejects` as you go."))
         self._report(outline)
         return mapping_yaml(_HEADING, sources, settings, outline)

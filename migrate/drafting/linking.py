@@ -35,7 +35,7 @@ def _directions(link: Link) -> list[Link]:
     """Where each row has one partner, either table can be the parent, unless that would make orphans."""
     if repeated_rows(link.child).any():
         return [link]
-    back = Link(link.parent, link.child, "each row has one partner at most")
+    back = Link(link.parent, link.child, "each row has one partner at most", is_reversed=True)
     is_own_key = link.child == link.child[0].table.key_columns
     if is_own_key and back.share_without_parent > 0.5 and not _named_alike(link.child[0], link.parent[0])[0]:
         return []  # two tables that number their rows alike

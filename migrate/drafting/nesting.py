@@ -6,6 +6,7 @@ from migrate.drafting.scopes import DraftScope
 from migrate.drafting.tables import DraftTable, Link
 
 _MOST_WITHOUT_PARENT = 0.3  # they would be rejected as orphans
+_MOST_STEPS = 3  # through tables that have no record
 
 
 def driving_table(fields: Mapping[DraftTable, int]) -> DraftTable:
@@ -22,8 +23,9 @@ def nest(
     def place(table: DraftTable, seen: frozenset[DraftTable]) -> DraftScope | None:
         if table not in scopes:
             links = [link for link in table.parents if link.parent_table not in seen | {table} and _nests(link)]
-            wanted = [link for link in links if link.parent_table in scopes or link.parent_table in tables]
-            for some in wanted, links if len(seen) < 3 else []:
+            in_order = [link for link in links if not _upsets_the_order(link, tables)]
+            wanted = [link for link in in_order if link.parent_table in scopes or link.parent_table in tables]
+            for some in [wanted, in_order, links] if len(seen) < _MOST_STEPS else [wanted]:
                 found = [
                     DraftScope(table, up, link) for link in some if (up := place(link.parent_table, seen | {table}))
                 ]
@@ -39,6 +41,12 @@ def nest(
 
 def _nests(link: Link) -> bool:
     return link.share_without_parent <= _MOST_WITHOUT_PARENT
+
+
+def _upsets_the_order(link: Link, tables: list[DraftTable]) -> bool:
+    """An account that has one card should not stand under it, if the protocol has the account first."""
+    child, parent = link.child[0].table, link.parent_table
+    return link.is_reversed and child in tables and parent in tables[tables.index(child) :]
 
 
 def _preference(scope: DraftScope, tables: list[DraftTable]) -> tuple[bool, int, int]:

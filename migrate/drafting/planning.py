@@ -101,6 +101,8 @@ class Planner:
             suggestion = self._every_record.get(wanted.field.name.upper(), suggestion)
             if suggestion.form == "todo" and (is_summary or asks_for_total(wanted)):
                 suggestion = total_for(wanted, covered, self._matcher, of_file=entry.scope is None) or suggestion
+            if suggestion is NOTHING_FOUND and {"I", "U"} <= set(wanted.field.allowed) <= {"I", "U", "D"}:
+                suggestion = Suggestion("draft", "change()", "its codes are those of a delta")
             found[wanted.field.name] = suggestion
         return found
 

@@ -32,9 +32,12 @@ class DraftScope:
 
     @cached_property
     def lookups(self) -> list[Link]:
-        around = {scope.table for scope in self.chain}
-        links = (link for scope in self.chain for link in scope.table.parents)
-        return [link for link in links if link.parent_table not in around and link.has_one_parent]
+        """A table is looked up from the innermost table that refers to it."""
+        reached, found = {scope.table for scope in self.chain}, []
+        for scope in self.chain:
+            found += [link for link in scope.table.parents if link.parent_table not in reached and link.has_one_parent]
+            reached |= {link.parent_table for link in found}
+        return found
 
     def tables(self) -> Iterator[tuple[DraftTable, Link | None]]:
         yield from ((scope.table, None) for scope in self.chain)

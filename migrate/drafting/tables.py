@@ -174,6 +174,7 @@ class Link:
     child: tuple[DraftColumn, ...]
     parent: tuple[DraftColumn, ...]
     evidence: str
+    is_reversed: bool = False  # each row has one partner, and it is the parent that names the child
 
     @property
     def parent_table(self) -> DraftTable:

@@ -15,6 +15,12 @@ Phrase = tuple[str, ...]  # of concepts
 _ENDING = re.compile(r"(?<=....)(ING|ION)S?$|(?<=...)(ED|ES|E|(?<![SU])S)$")
 # What follows the subject of a description: a remark, a date's form or a list of codes.
 _REMARK = re.compile(r"[,;:(].*|\.\s.*|\S+\s*=.*|\b(?=\w*YY)[CYMD]{5,}\b.*|\b\w(/\w)+\b.*|\b\d+-\d+\b.*", re.DOTALL)
+# How a value is written, which many fields of a specification have in common.
+_FORMAT = re.compile(
+    r"\b(sign (is )?(leading|trailing)|(leading|trailing) (sign|zero)|(\d+ )?implied decimal|\d+ decimal|overpunch"
+    r"|(left|right)[ -](justified|aligned)|(zero|blank|space)[ -](filled|padded)|comp-\d).*",
+    re.DOTALL | re.IGNORECASE,
+)
 _DATE_FORM = re.compile(r"C*Y{2,4}[-_]?MM[-_]?DD")
 _FILLERS = frozenset(vocabulary.FILLERS.split())
 _LONGEST_WORD = 24
@@ -37,7 +43,7 @@ def words_of(text: str) -> tuple[str, ...]:
 
 
 def subject_of(description: str) -> str:
-    return _REMARK.sub("", description)
+    return _REMARK.sub("", _FORMAT.sub("", description))
 
 
 def is_plural(word: str) -> bool:

@@ -38,10 +38,14 @@ class Expectation:
         return self.least <= count and (self.most is None or count <= self.most)
 
 
+_WrittenLimit = str | int | dict[Literal["draft"], str | int]
+
+
 @dataclass(frozen=True)
 class RejectLimit:
     amount: Decimal = Decimal(0)
     percent: bool = False
+    draft: bool = False  # a suggestion, which makes the run a rehearsal
 
     def __str__(self) -> str:
         return f"{self.amount}{'%' if self.percent else ''}"
@@ -73,6 +77,8 @@ def _expectation(given: Any) -> Expectation:
 
 
 def reject_limit(given: Any) -> RejectLimit:
+    if isinstance(given, dict) and list(given) == ["draft"]:
+        return replace(reject_limit(given["draft"]), draft=True)
     found = re.fullmatch(r"(\d+)|(\d+(?:\.\d+)?) *%", str(given).strip())
     if not found or Decimal(found[2] or 0) > 100:
         raise ValueError("should be a count, such as 20, or a share, such as 0.5%")
@@ -224,7 +230,7 @@ class EntrySpec(ScopeSpec):
         return self.model_copy(update=defaults)
 
 
-Entries = Annotated[list[EntrySpec], _empty_as([])]
+EntryList = Annotated[list[EntrySpec], _empty_as([])]
 
 
 def _entries_or_none(given: Any) -> Any:
@@ -240,8 +246,8 @@ DeletedEntries = Annotated[
 
 class GroupSpec(Spec):
     by: OneOrMore = Field(description="Rules whose values all entities of a group have in common.")
-    header: Entries = Field([], description="Records at the start of each group.")
-    trailer: Entries = Field([], description="Records at the end of each group.")
+    header: EntryList = Field([], description="Records at the start of each group.")
+    trailer: EntryList = Field([], description="Records at the end of each group.")
 
 
 class MappingSpec(ScopeSpec):
@@ -257,11 +263,11 @@ class MappingSpec(ScopeSpec):
     targets: dict[Located, TargetOptions] = Field(
         {}, description="Several targets by name, which are published together."
     )
-    max_rejects: Annotated[RejectLimit, PlainValidator(reject_limit, json_schema_input_type=str | int)] = Field(
+    max_rejects: Annotated[RejectLimit, PlainValidator(reject_limit, json_schema_input_type=_WrittenLimit)] = Field(
         RejectLimit(), description="A count, or a share of each source's rows. Past it the run fails. The default is 0."
     )
     every_record: Rules = Field({}, description="Rules for each record that has a field of this name.")
-    header: Entries = Field([], description="Records at the start of the file.")
+    header: EntryList = Field([], description="Records at the start of the file.")
     group: GroupSpec | None = Field(None, description="Batches of entities, each with a header and a trailer.")
     source: Located = Field(
         alias="from",
@@ -270,7 +276,7 @@ class MappingSpec(ScopeSpec):
     deleted: DeletedEntries = Field(
         None, description="With --since: entries for each entity that was delivered and is gone or filtered, or none."
     )
-    trailer: Entries = Field([], description="Records at the end of the file.")
+    trailer: EntryList = Field([], description="Records at the end of the file.")
     examples: Annotated[dict[Located, ExampleSpec], _empty_as({})] = Field(
         {}, description="Made-up rows with what they must give, by name. `check` runs them."
     )
