@@ -216,3 +216,17 @@ def test_the_layout_of_a_parquet_file_is_listed_as_passed_over(tmp_path):
     with open_library(argument_options(folder)) as library:
         assert list(library.passed_over.values()) == [[folder / "T.yaml"]]
         assert [table.layout for table in library.tables] == [None]
+
+
+def test_a_dump_without_a_layout_is_told_which_copybooks_fit_its_bytes(tmp_path):
+    def copybook(*pictures):
+        return ["       01 R.", *(f"          05 F{at} PIC {each}." for at, each in enumerate(pictures))]
+
+    copybooks = {"A1.cpy": copybook("9(4)", "X(3)"), "B1.cpy": copybook("X(3)", "9(4)"), "C1.cpy": copybook("9(9)")}
+    folder = write(tmp_path / "data", {"PROD.ACCT.DATA.PS": dump([f"{n:04}ANA" for n in range(20)]), **copybooks})
+    with pytest.raises(migrate.MigrateError, match=r"Call its layout ACCT\.pf.* Its bytes fit A1\.cpy\.$"):
+        migrate.profile(folder, tmp_path / "out", ccsid=37)
+
+    (folder / "A1.cpy").rename(folder / "ACCT.cpy")
+    [table] = migrate.profile(folder, tmp_path / "out", ccsid=37).tables
+    assert (table.name, table.rows) == ("ACCT", 20)

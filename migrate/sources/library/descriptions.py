@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from migrate.core import MigrateError, load_yaml
@@ -38,6 +38,12 @@ class TableDescription:
         with suppress(MigrateError):  # opening the table tells of it
             return self.read().text
         return ""
+
+    @cached_property
+    def record_length(self) -> int | None:
+        with suppress(MigrateError):
+            return self.read().length
+        return None
 
 
 class Descriptions:
@@ -80,6 +86,11 @@ class Descriptions:
 
     def has(self, *names: str) -> bool:
         return any(name.upper() in self._by_table for name in names)
+
+    def unused(self) -> list[TableDescription]:
+        """Those that have a file of their own."""
+        best = (found[0] for found in self._by_table.values())
+        return list({each.path: each for each in best if each.is_alone and each.path not in self._used}.values())
 
     def as_file(self, description: TableDescription) -> Path:
         """A source's layout is a file that describes one table."""

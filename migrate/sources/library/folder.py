@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from migrate.sources.file_types import file_type_of, type_by_suffix
 from migrate.sources.kinds import SOURCE_KINDS
 from migrate.sources.library.contents import Library, LibraryTable
 from migrate.sources.library.descriptions import Descriptions, TableDescription
+from migrate.sources.open import open_source
 from migrate.sources.options import SourceOptions
 
 _DUMP_SUFFIXES = (".dat", ".bin", ".ebc", ".dta", ".data", ".raw", ".savf", ".zip", ".gz")
@@ -23,6 +26,8 @@ _DOCUMENT = re.compile(
     r"(README|LICEN[CS]E|NOTICE)(\.(txt|rst))?|Makefile|Thumbs\.db|desktop\.ini|.*\.(md|html?|pdf|docx?|log|py|png|jpg|bak)",
     re.IGNORECASE,
 )
+_DATA_SET_KIND = re.compile(r"(\.(PS|SEQ|DATA?|VSAM|[KE]SDS|G\d{4}V\d\d))+$", re.IGNORECASE)  # as z/OS names end
+_LAYOUTS_TRIED, _FEW_DAMAGED = 20, 0.05
 _OWN_FOLDERS = ("run.json", "profile.html")
 
 
@@ -60,9 +65,10 @@ def add_descriptions_beside(files: Sequence[Path], descriptions: Descriptions) -
 
 def add_tables(files: list[Path], options: SourceOptions, descriptions: Descriptions, library: Library) -> None:
     found: list[tuple[str, Path, str | None]] = []
+    without_layout: list[Path] = []
     for path in files:
         try:
-            found += [(name, path, sheet) for name, sheet in _tables_in(path, descriptions, library)]
+            found += [(name, path, sheet) for name, sheet in _tables_in(path, descriptions, library, without_layout)]
         except MigrateError as error:
             library.failures += error.mistakes
     uses = Counter(name.upper() for name, _, _ in found)
@@ -78,14 +84,23 @@ def add_tables(files: list[Path], options: SourceOptions, descriptions: Descript
         chosen = partial(_options, path, sheet, description, descriptions, options)
         described = (description.text, description.path) if description else ("", None)
         library.tables.append(LibraryTable(name, f"{path}, sheet {sheet}" if sheet else str(path), chosen, *described))
+    library.failures += [_lacks_a_layout(path, options, descriptions) for path in without_layout]
 
 
 def _names(path: Path) -> tuple[str, ...]:
-    """CUST.dat, CUST-2024.dat and LIB.CUST.dat all go with CUST.pf."""
-    return path.stem, path.stem.rpartition(".")[2], path.suffix[1:], member_name(path)
+    """CUST.dat, CUST-2024.dat, LIB.CUST.dat and PROD.CUST.DATA.PS all go with CUST.pf."""
+    return path.stem, path.stem.rpartition(".")[2], path.suffix[1:], _telling_name(path), member_name(path)
 
 
-def _tables_in(path: Path, descriptions: Descriptions, library: Library) -> list[tuple[str, str | None]]:
+def _telling_name(path: Path) -> str:
+    """The last part of its name that says more than what kind of file it is."""
+    name = path.name if path.suffix.lower() not in (*_DUMP_SUFFIXES, *_TEXT_SUFFIXES) else path.stem
+    return _DATA_SET_KIND.sub("", name).rpartition(".")[2]
+
+
+def _tables_in(
+    path: Path, descriptions: Descriptions, library: Library, without_layout: list[Path]
+) -> list[tuple[str, str | None]]:
     """Each table's name, and its sheet where the file has several."""
     if not path.is_file():
         raise MigrateError("is not a regular file, or is a link that leads nowhere.", Place(path))
@@ -94,19 +109,35 @@ def _tables_in(path: Path, descriptions: Descriptions, library: Library) -> list
         sheets = list(worksheets(path))
         return [(sheet, sheet) for sheet in sheets] if len(sheets) > 1 else [(path.stem, None)]
     if type_by_suffix(path) or descriptions.has(*_names(path)):
-        described = next((name for name in _names(path)[:3] if descriptions.has(name)), path.stem)
+        described = next((name for name in _names(path)[:-1] if descriptions.has(name)), path.stem)
         return [(described, None)]
     start = start_of(path)
     if suffix in (*_TEXT_SUFFIXES, *_DUMP_SUFFIXES) and _has_cells(start):
         return [(path.stem, None)]
     if suffix in _DUMP_SUFFIXES or looks_ebcdic(start):
         file_type_of(path, SourceOptions())  # which tells of archives and save files
-        name = path.stem.rpartition(".")[2]
-        remedy = f"Call its layout {name}.pf, .cpy, .sql or .yaml. Put it beside the data, or in the --layout folder."
-        library.failures.append(Mistake(f"has no layout. {remedy}", Place(path)))
+        without_layout.append(path)
     else:
         library.pass_over(path, "not known to be a table, and without a layout")
     return []
+
+
+def _lacks_a_layout(path: Path, options: SourceOptions, descriptions: Descriptions) -> Mistake:
+    """A copybook is seldom named after its data. That one fits is no proof, so a person chooses."""
+    size, name = path.stat().st_size, _telling_name(path)
+    likely = [each for each in descriptions.unused() if each.record_length and size and not size % each.record_length]
+    likely.sort(key=lambda each: -(each.record_length or 0))
+    fitting = [each.path.name for each in likely[:_LAYOUTS_TRIED] if _fits(path, each, descriptions, options)]
+    remedy = f"Call its layout {name}.pf, .cpy, .sql or .yaml. Put it beside the data, or in the --layout folder."
+    return Mistake(f"has no layout. {remedy}" + f" Its bytes fit {' or '.join(fitting)}." * bool(fitting), Place(path))
+
+
+def _fits(path: Path, description: TableDescription, descriptions: Descriptions, options: SourceOptions) -> bool:
+    with suppress(MigrateError):
+        own = _options(path, None, description, descriptions, options)
+        with closing(open_source(path.stem, own, Path())) as source:
+            return any(len(rows.damage) <= _FEW_DAMAGED * len(rows) for rows in islice(source.rows(), 1))
+    return False
 
 
 def _has_cells(start: bytes) -> bool:
