@@ -50,7 +50,7 @@ def sql(
         elif is_run:
             tables = run_tables(path)
         elif path.is_dir():
-            tables = library_tables(stack.enter_context(open_library(parsed)))
+            tables = library_tables(stack.enter_context(open_library(parsed)), has_sensitive=bool(parsed.sensitive))
         else:
             files = [path, *([Path(parsed.layout)] if parsed.layout else [])]
             tables = Tables({path.stem: lambda: open_argument(path, **options)}, files)

@@ -128,3 +128,11 @@ def test_values_are_printed_as_they_are_exported(data, cli):
 
 def test_the_manual(tmp_path, cli):
     run_page("docs/sql.md", tmp_path, cli)
+
+
+def test_a_sensitive_column_is_masked_under_its_name_in_another_table(tmp_path):
+    numbers = [f"4{n * 7919**3 % 10**15:015}" for n in range(40)]
+    (tmp_path / "card.csv").write_text("\n".join(["PAN,KIND", *(f"{each},GOLD" for each in numbers)]))
+    (tmp_path / "sale.csv").write_text("\n".join(["ID,PAID_WITH", *(f"{n + 1},{numbers[n % 40]}" for n in range(90))]))
+
+    assert rows(tmp_path, "select ID, PAID_WITH from sale where ID = 2", sensitive="PAN") == [(2, "****")]

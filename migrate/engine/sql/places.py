@@ -11,7 +11,7 @@ from migrate.compiler import REGISTRY, SymbolTable, symbol_table_of
 from migrate.core import MigrateError, Mistake, Mistakes, Place, read_yaml_file
 from migrate.mapping import bind, parse_mapping, source_with_parameters
 from migrate.runtime import DerivedSource, Inputs, is_plan, open_sources
-from migrate.sources import Library, Source, mark_sensitive
+from migrate.sources import Library, LibraryTable, Source, mark_sensitive
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,20 @@ def names_in(query: str, names: list[str]) -> Iterator[str]:
     return (name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", query, re.IGNORECASE))
 
 
-def library_tables(library: Library) -> Tables:
-    return Tables({table.name: table.open for table in library.tables}, library.files, failures=library.failures)
+def library_tables(library: Library, *, has_sensitive: bool = False) -> Tables:
+    """A query need not join two tables for one to show the other's sensitive values."""
+    related: dict[str, set[str]] = {}
+    if has_sensitive:
+        from migrate.profiler import related_to_sensitive  # which other queries need not wait for
+
+        related = related_to_sensitive(library)
+
+    def open_one(table: LibraryTable) -> Source:
+        mark_sensitive(source := table.open(), related.get(table.name, ()))
+        return source
+
+    openers: dict[str, Callable[[], Source]] = {table.name: partial(open_one, table) for table in library.tables}
+    return Tables(openers, library.files, failures=library.failures)
 
 
 def mapping_tables(path: Path, parameters: Mapping[str, str], room: Room, stack: ExitStack) -> Tables:
