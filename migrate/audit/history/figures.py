@@ -31,6 +31,7 @@ class RunFigures:
     rehearsal: list[str]  # why its load cannot be accepted
     limit: int | None
     seconds: float
+    final: bool = False
     read: int | None = None
     written: int | None = None
     unchanged: int | None = None  # in a delta
@@ -73,7 +74,7 @@ class RunReader:
         result = read_run(folder)
         started = result.started or datetime.fromtimestamp(RunFolder(folder).result_file.stat().st_mtime, UTC)
         figures = RunFigures(
-            folder.name, folder, started, result.status, result.rehearsal, result.limit, result.seconds
+            folder.name, folder, started, result.status, result.rehearsal, result.limit, result.seconds, result.final
         )
         parts: dict[str, dict[str, RunResult | None]] = {}
         if isinstance(result, RunResult):

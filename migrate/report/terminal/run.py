@@ -64,13 +64,15 @@ def show_amounts(name: str, each: Reconciliation) -> None:
     say(console(), f"{name}: {each.written:,f} {verdict}; {each.rejected:,f} rejected.", style)
 
 
-def _show_rehearsal(result: "RunResult | PlanResult") -> None:
+def _show_rehearsal_or_final(result: "RunResult | PlanResult") -> None:
     if result.rehearsal:
         say(console(), f"This is a rehearsal, with no sign-off: {'; '.join(result.rehearsal)}.", "yellow")
+    elif result and result.final:
+        say(console(), "This is a final run.")
 
 
 def show_nothing_done(result: "RunResult | PlanResult") -> None:
-    _show_rehearsal(result)
+    _show_rehearsal_or_final(result)
     report = RunFolder(result.folder).report
     say(console(), f"Nothing was done: the run in this folder had succeeded already. Report: {report}", SUCCEEDED)
 
@@ -81,7 +83,7 @@ def show_verdict(result: "RunResult | PlanResult", problems: list[str], loss: st
     report = f"Report: {RunFolder(result.folder).report}"
     for code in result.python_code:
         say(console(), f"Ran Python code: {code}")
-    _show_rehearsal(result)
+    _show_rehearsal_or_final(result)
     if result:
         style = "bold yellow" if rehearsal else SUCCEEDED
         say(console(), f"Succeeded{rehearsal} in {duration(result.seconds)}. {report}", style)

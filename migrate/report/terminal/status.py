@@ -15,11 +15,13 @@ def show_status(result: StatusResult) -> None:
     screen, runs, causes = console(), result.runs[-_RUNS_SHOWN:], result.causes[:_CAUSES_SHOWN]
     by_run: dict[str, list[object]] = {
         "Run": [each.name for each in runs],
-        "Result": [verdict_of(each) + " (--limit)" * (each.limit is not None) for each in runs],
+        "Result": [
+            verdict_of(each) + " (--limit)" * (each.limit is not None) + " (--final)" * each.final for each in runs
+        ],
         "Read": [each.read for each in runs],
         "Rejected": [each.rejected for each in runs],
         "Refused": [each.refused for each in runs],
-        **{f"Held: {name}": [each.held_back(name) for each in runs] for name in result.amounts[:_AMOUNTS_SHOWN]},
+        **{f"Held back: {name}": [each.held_back(name) for each in runs] for name in result.amounts[:_AMOUNTS_SHOWN]},
         "Coverage": [Figure(percent_covered(each)) for each in runs],
         "Time": [Figure(duration(each.seconds) if each.seconds else "") for each in runs],
     }
