@@ -29,5 +29,7 @@ def install(*options):
     python = [] if program(".venv", "").is_dir() else ["--python", sys.executable]
     environment = {name: value for name, value in os.environ.items() if name != "VIRTUAL_ENV"}
     run(program(".tools", "uv"), "sync", "--frozen", "--inexact", "--quiet", *python, *options, env=environment)
+    if not any(program(".venv", "").glob("pip*")):  # uv leaves it out, and the manual installs extras with it
+        run(program(".venv", "python"), "-m", "ensurepip", "--default-pip", stdout=subprocess.DEVNULL)
     # As pip would. Where Python may not write its own caches, every start would otherwise compile the sources.
     subprocess.run([program(".venv", "python"), "-m", "compileall", "-qq", "migrate"], cwd=ROOT)
