@@ -1,10 +1,18 @@
-from tests.support.pages import run_page
+import pytest
+
+from tests.support.pages import run_page, sections
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path, cli):
     run_page("docs/tutorial.md", tmp_path, cli)
 
-    assert not (tmp_path / "first" / "customers.txt").exists()
-    assert (tmp_path / "second" / "customers.txt").read_bytes().startswith(b"C001000001")
-    lines = (tmp_path / "family" / "policies.txt").read_text().splitlines()
-    assert sum(int(line[10:12]) for line in lines if line[0] == "H") == sum(line[0] == "P" for line in lines) > 0
+    assert (
+        (tmp_path / "demo" / "sunday" / "persons.txt").read_bytes().splitlines()[1].startswith(b"DEL000000002001000021")
+    )
+
+
+def test_the_tutorial_has_the_phases_of_the_help(cli):
+    headings = [line.split(" (")[0].rstrip(":") for line in cli("--help").stdout.splitlines() if line[:1].isalpha()]
+
+    assert headings[headings.index("Start") :][:6] == sections("docs/tutorial.md")

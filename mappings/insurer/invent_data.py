@@ -24,6 +24,7 @@ ABROAD = {"ESP": ("MADRID", "28013"), "FRA": ("LYON", "69002"), "GBR": ("LEEDS",
 PRODUCTS = {"AUTO": "MOTOR", "VIDA": "LIFE", "CASA": "HOME", "SAU": "HEALTH", "PPR": "PENSION SAVINGS"}
 # Where some fields lie in a PERSON record.
 NAME, SEX_TO_TAXID, STREET, PHONES = slice(16, 66), slice(66, 80), slice(80, 120), slice(158, 190)
+STATUS, PERSON_LENGTH = slice(5, 6), 246
 
 
 def char(text, width):
@@ -153,6 +154,22 @@ def invent(persons=5000):
         "POLICY.dat": b"".join(policies),
         "CLAIM.dat": b"".join(claims),
         "PRODUCT.dat": b"".join(char(code, 4) + char(text, 20) for code, text in PRODUCTS.items()),
+    }
+
+
+def weekend(friday):
+    """The files that a cut-over adds to Friday's: the errors of the target's loader, and Sunday's extract."""
+    inventor, persons = Inventor(401), friday["PERSON.dat"]
+    people = [bytearray(persons[at : at + PERSON_LENGTH]) for at in range(0, len(persons), PERSON_LENGTH)]
+    for person in people[10::250]:
+        person[STREET] = char(f"{inventor.choice(STREETS)}, {inventor.randint(401, 500)}", 40)
+    for person in people[20::1000]:
+        person[STATUS] = char("D", 1)
+    people += [inventor.person(1_000_001 + len(people) + place) for place in range(10)]
+    return {
+        "weekend/errors.csv": b"PERSON,Message\n1000002,The tax number is in use\n1000007,The account is locked\n",
+        "weekend/PERSON.dat": b"".join(people),
+        "weekend/POLICY.dat": friday["POLICY.dat"],
     }
 
 

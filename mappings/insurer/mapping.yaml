@@ -1,10 +1,11 @@
 # Policy holders, each with addresses, contacts, policies and instalments.
 parameters:
   cutover: 2027-01-01
+  extract: .                   # the folder of the dumps
 
 sources:
-  PERSON:    {file: PERSON.dat, layout: PERSON.pf, ccsid: 37, ignore: [CHGUSR]}
-  POLICY:    {file: POLICY.dat, layout: POLICY.pf, ccsid: 37}
+  PERSON:    {file: "{extract}/PERSON.dat", layout: PERSON.pf, ccsid: 37, ignore: [CHGUSR]}
+  POLICY:    {file: "{extract}/POLICY.dat", layout: POLICY.pf, ccsid: 37}
   TITLES:    {file: titles.csv, key: [LEGACY]}
   COUNTRIES: {file: countries.csv, key: [LEGACY]}
 
@@ -88,6 +89,9 @@ records:
     fields:
       POLICIES: count(POL)
       PREMIUM: sum(POL.PREMIUM)
+
+deleted:                       # in a delta, for each person who was delivered and is now gone
+  - record: DEL
 
 trailer:
   - record: TRL

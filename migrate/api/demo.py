@@ -16,14 +16,16 @@ def demo(folder: str | Path = "demo", *, progress: Progress | None = None) -> Ru
     """Write the example project, with invented data, into `folder`, and run it into `folder`/out."""
     folder, project = Path(folder), next(home for home in _HOMES if home.is_dir())
     files = {path.name: path.read_bytes() for path in project.iterdir() if path.is_file()}
-    files |= runpy.run_path(str(project / "invent_data.py"))["invent"]()
+    inventing = runpy.run_path(str(project / "invent_data.py"))
+    files |= inventing["invent"]()
+    files |= inventing["weekend"](files)
     with writing_to(folder, "Name another folder."):
         for name, content in files.items():
             if (folder / name).exists() and (folder / name).read_bytes() != content:
                 problem = f"has a {name} of its own, which the demo would overwrite. Name another folder."
                 raise MigrateError(problem, Place(folder))
-        folder.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
     result = run(folder / "mapping.yaml", folder / "out", progress=progress)
     assert isinstance(result, RunResult)

@@ -18,5 +18,5 @@ def demo(
         result = migrate.demo(folder, progress=progress)
     show_run(result)
     if result:
-        show_next_steps(folder, result)
+        show_next_steps(folder)
     raise typer.Exit(0 if result else 1)

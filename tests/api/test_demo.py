@@ -1,8 +1,10 @@
+import re
 import shlex
 
 import pytest
 
 import migrate
+from tests.support.pages import ROOT, sections
 
 
 def test_the_demo_has_rejects_and_reconciles(tmp_path):
@@ -23,10 +25,13 @@ def test_a_file_that_the_user_changed_is_not_overwritten(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["mapping.yaml"]
 
 
-def test_every_command_that_the_demo_suggests_works(cli, tmp_path):
+@pytest.mark.slow
+def test_the_commands_that_the_demo_suggests_are_the_tutorials_and_work_without_its_edits(cli, tmp_path):
+    tutorial = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     done = cli("demo", cwd=tmp_path)
-    commands = [shlex.split(line)[1:] for line in done.stdout.splitlines() if line.startswith("  migrate ")]
+    commands = [line.strip() for line in done.stdout.splitlines() if line.startswith("  migrate ")]
 
-    assert len(commands) == 5
+    assert commands and commands == [line for line in tutorial.splitlines() if line in commands]
+    assert re.findall(r"^(\w[\w ]*)\n  migrate ", done.stdout, re.MULTILINE) == sections("docs/tutorial.md")[1:]
     for command in commands:
-        assert cli(*command, cwd=tmp_path).returncode == 0, command
+        assert cli(*shlex.split(command)[1:], cwd=tmp_path).returncode == 0, command

@@ -3,7 +3,8 @@
 A fenced block after `<!-- file: NAME -->` is written as that file, and one after `<!-- gives: NAME -->` must be what
 that file then holds, trailing blanks aside. In a block after `<!-- run -->`, each `migrate ...` line is run and must
 succeed; after `<!-- run: fails -->`, it must exit with 1. A `python` block after `<!-- run -->` is run as a script.
-A block after `<!-- prints -->` holds lines that the last command must have printed.
+A block after `<!-- prints -->` holds lines that the last command must have printed, and one after `<!-- has: NAME -->`
+lines of that file. A diff after `<!-- edit: NAME -->` is applied to it, each `+` line replacing a `-` line.
 """
 
 import re
@@ -13,7 +14,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-BLOCK = re.compile(r"<!-- (file|gives|run|prints)(?:: (.+?))? -->\s*```(\w*)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"<!-- (file|edit|gives|has|run|prints)(?:: (.+?))? -->\s*```(\w*)\n(.*?)```", re.DOTALL)
 
 
 def sections(page):
@@ -31,9 +32,12 @@ def run_page(page, folder, cli, section=None):
             (folder / name).write_text(content, encoding="utf-8")
         elif kind == "gives":
             assert _lines((folder / name).read_text(encoding="utf-8")) == _lines(content), name
-        elif kind == "prints":
+        elif kind == "edit":
+            _edit(folder / name, content)
+        elif kind in ("has", "prints"):
+            whole = (folder / name).read_text(encoding="utf-8") if name else printed
             for line in _lines(content):
-                assert " ".join(line.split()) in " ".join(printed.split()), printed
+                assert " ".join(line.split()) in " ".join(whole.split()), whole
         elif language == "python":
             done = subprocess.run([sys.executable, "-c", content], cwd=folder, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
@@ -45,6 +49,15 @@ def run_page(page, folder, cli, section=None):
                 done = cli(*arguments, cwd=folder)
                 printed = done.stdout + done.stderr
                 assert done.returncode == (1 if name == "fails" else 0), printed
+
+
+def _edit(path, diff):
+    text = path.read_text(encoding="utf-8")
+    removed, added = ([line[1:].strip() for line in _lines(diff) if line.startswith(mark)] for mark in "-+")
+    for old, new in zip(removed, added, strict=True):
+        assert text.count(old) == 1, old
+        text = text.replace(old, new)
+    path.write_text(text, encoding="utf-8")
 
 
 def _split(page):
