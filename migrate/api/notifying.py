@@ -27,19 +27,19 @@ _PROBLEMS = {
     send_message.NOT_SENT: "the service refused it, or could not be reached",
 }
 
-Result: TypeAlias = "RunResult | PlanResult"
+RunOrPlan: TypeAlias = "RunResult | PlanResult"
 
 log = logging.getLogger("migrate")
 
 
 @contextmanager
-def notifying(urls: Sequence[str], mapping: Path, out: Path) -> Iterator[Callable[[Result], Result]]:
+def notifying(urls: Sequence[str], mapping: Path, out: Path) -> Iterator[Callable[[RunOrPlan], RunOrPlan]]:
     """Yields what sends a result, and gives it back. If the block raises instead, that is sent."""
     if not (urls := urls or os.environ.get(VARIABLE, "").split()):
         yield lambda result: result
         return
 
-    def told(result: Result) -> Result:
+    def told(result: RunOrPlan) -> RunOrPlan:
         _attempt(urls, message_of(result, mapping, out))
         return result
 

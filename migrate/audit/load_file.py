@@ -68,7 +68,7 @@ class LoadReader:
                 at += file.readinto(data[at : at + size].data)
         count = int(lines.sum())
         if self.types_path:
-            types = self._types(spread(line - 1, lines))
+            types = self._types(expand_ranges(line - 1, lines))
             chunk = self._laid_out(data, 0, 1, types)
         else:
             chunk = self._split(data, count)
@@ -135,13 +135,13 @@ class LoadReader:
         return MigrateError("is missing, or has changed since the run. `migrate verify` says how.", Place(self.path))
 
 
-def spread(starts: Indexes, counts: Indexes) -> Indexes:
+def expand_ranges(starts: Indexes, counts: Indexes) -> Indexes:
     """Every number of these ranges."""
     numbers: Indexes = np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
     return numbers
 
 
-def portions(sizes: Indexes) -> Iterator[Indexes]:
+def chunk_ranges(sizes: Indexes) -> Iterator[Indexes]:
     """Runs of entities that have about a chunk of bytes together."""
     shares = np.cumsum(sizes + 64) // CHUNK_BYTES
     edges = [*np.flatnonzero(np.diff(shares, prepend=-1)).tolist(), len(sizes)]

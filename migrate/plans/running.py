@@ -50,10 +50,10 @@ class PlanRun:
         only: Sequence[str],
         run_step: RunStep,
         began: float,
-        bases: Mapping[Step, "RunChain"] | None = None,
+        bases: Mapping[Step, "RunChain"],
     ) -> None:
         """`bases` has the run that each step of a delta follows."""
-        self.bases = bases or {}
+        self.bases = bases
         self.plan, self.folder, self.settings, self.run_step, self.began = plan, plan.out, settings, run_step, began
         try:
             self.selected = {step for name in only for step in find_steps(name, plan.steps)} or set(plan.steps)
@@ -252,13 +252,15 @@ class PlanRun:
             if self.settings.progress:
                 self.settings.progress(f"step {step.name}: {stage}", done, total)
 
-        cut_short = settings.limit is not None and bool(step.reads)
-        own = replace(
-            settings, resume=step in self._continued, keep_snapshot=False, progress=progress, any_rejects=cut_short
-        )
         rehearsed = [other for other in step.reads if self.states[other].rehearsal]
         own = replace(
-            own, since=self.bases.get(step), rehearsed_inputs=tuple(summary.names_of(rehearsed, self.plan.steps))
+            settings,
+            resume=step in self._continued,
+            keep_snapshot=False,
+            progress=progress,
+            any_rejects=settings.limit is not None and bool(step.reads),  # what it reads was cut short
+            since=self.bases.get(step),
+            rehearsed_inputs=tuple(summary.names_of(rehearsed, self.plan.steps)),
         )
         self._running[step] = threading.Thread(target=self._run_one, args=(step, own), daemon=True)
         self._running[step].start()

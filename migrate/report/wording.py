@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from migrate.profiler import Profile
     from migrate.sources import InputAccount
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in [*range(0x20), *range(0x7F, 0xA0)]}
@@ -56,14 +57,26 @@ def describe_reading(facts: dict[str, Any]) -> str:
 
 def describe_account(account: "InputAccount") -> str:
     """How the size of an input divides, in one line. Empty for one that is only rows."""
+    reasons = [each.what + f" ({each.where})" * bool(each.where) for each in account.passed_over]
     passed = [
-        f"{counted(each.count, each.unit)}: {each.what}" + f" ({each.where})" * bool(each.where)
-        for each in account.passed_over
+        f"{counted(each.count, each.unit)}: {why}" for each, why in zip(account.passed_over, reasons, strict=True)
     ]
     told = [f"Passed over {'; '.join(passed)}."] if passed else []
     if account.size is not None:
         parts = {"in rows": account.rows, "in the header": account.header}
         parts["passed over"] = account.size - account.rows - account.header
         shares = " + ".join(f"{count:,} {where}" for where, count in parts.items() if count or where == "in rows")
-        told.insert(0, f"{counted(account.size, account.unit)} = {shares}.")
+        total = f"{counted(account.size, account.unit)} = {shares}"
+        is_one_part = [(each.count, each.unit) for each in account.passed_over] == [
+            (parts["passed over"], account.unit)
+        ]
+        told = [f"{total}: {reasons[0]}."] if is_one_part else [f"{total}.", *told]
     return printable(" ".join(told))
+
+
+def cut_in_words(profile: "Profile") -> str:
+    cut = profile.cut
+    if not (cut.kept or cut.discarded):
+        return "No suspect terms."
+    discarded = f"{cut.discarded:,} discarded: {cut.reason}" if cut.discarded else "none discarded"
+    return f"{counted(cut.kept, 'suspect term')} in {counted(len(profile.findings), 'cell')}; {discarded}."

@@ -22,6 +22,7 @@ from migrate.store.written_files import WrittenFiles
 _REPORTS = ("rejects.csv", "differences.csv", "held.csv", "report.html")
 _REPLACED = ("run.json", *_REPORTS, "snapshot", "audit", ".work")
 OWN_NAMES = (*_REPLACED, "run.log", ".lock")
+_RESULT_KEYS = {"format", "status", "problems", "version"}  # other tools write a run.json too
 SET_ASIDE = ".previous"
 
 log = logging.getLogger("migrate")
@@ -100,7 +101,7 @@ class RunFolder:
     def read(self) -> RunResult:
         try:
             recorded = read_recorded(self.result_file, FORMAT)
-            if not _is_result(self.result_file):
+            if not recorded.keys() >= _RESULT_KEYS:
                 raise ValueError
             if "steps" in recorded:
                 steps = ", ".join(list(PlanResult.model_validate(recorded).runs)[:20])
@@ -304,9 +305,8 @@ class RunFolder:
 
 
 def _is_result(path: Path) -> bool:
-    """Other tools write a run.json too."""
     with suppress(OSError, ValueError, AttributeError):
-        return bool(json.loads(path.read_bytes()).keys() >= {"format", "status", "problems", "version"})
+        return bool(json.loads(path.read_bytes()).keys() >= _RESULT_KEYS)
     return False
 
 

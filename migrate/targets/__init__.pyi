@@ -16,7 +16,6 @@ from .null_texts import nulls_by_field as nulls_by_field
 from .null_texts import nulls_path as nulls_path
 from .null_texts import read_flags as read_flags
 from .null_texts import with_nulls as with_nulls
-from .options import SplitSpec as SplitSpec
 from .options import TargetOptions as TargetOptions
 from .refusals import Refusal as Refusal
 from .refusals import Refused as Refused

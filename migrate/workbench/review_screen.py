@@ -41,11 +41,9 @@ class ReviewScreen(Screen):
                 answers.reload()
         if self.sheets and not self.sheets[self.chosen].lines:
             self.chosen = next((number for number, each in enumerate(self.sheets) if each.lines), 0)
-        found = self.sheets[self.chosen].search(self.words, only_open=self.only_open) if self.sheets else []
-        # A workbook may be older than the mapping's `sensitive`.
         self.sensitive = [name.lower() for name in self.workspace.sensitive_columns()]
-        lines = self.sheets[self.chosen].lines if self.sheets else {}
-        self.found = [each for each in found if lines[each].get("column", "").lower() not in self.sensitive]
+        if self.sheets:
+            self.found = self.sheets[self.chosen].search(self.words, only_open=self.only_open, sensitive=self.sensitive)
         self.start = self.start if self.start < len(self.found) else 0
 
     def on_sheet(self, form: Form) -> None:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,14 +64,15 @@ class Answers(ABC):
         answer = self.typed.get((number, column))
         return answer.text if answer else self.lines[number].get(column, "")
 
-    def search(self, words: str, *, only_open: bool) -> list[int]:
-        """A group is shown whole."""
+    def search(self, words: str, *, only_open: bool, sensitive: Collection[str] = ()) -> list[int]:
+        """A group is shown whole. The terms of `sensitive` columns are left out: a workbook may be older than that."""
         wanted, group = words.casefold().split(), self.sheet.banded_by
         found = [
             number
             for number, line in self.lines.items()
             if all(word in " ".join(line.values()).casefold() for word in wanted)
             and (not only_open or self.is_open(line))
+            and line.get("column", "").lower() not in sensitive
         ]
         groups = {self.lines[number].get(group) for number in found}
         return [number for number, line in self.lines.items() if line.get(group) in groups] if group else found

@@ -18,7 +18,7 @@ from migrate.codec import Bytes, Indexes, address_of, kernel, load8, prefetch, r
 _WORD = 8
 _ROWS_AHEAD = 8  # the records of one type lie too far apart for the processor to fetch them by itself
 
-Words = NDArray[np.uint64]
+Uint64s = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class ComparedBytes:
 
 class Digests:
     def __init__(self, count: int) -> None:
-        self.values: Words = np.zeros(count, np.uint64)
+        self.values: Uint64s = np.zeros(count, np.uint64)
 
     def add_lines(
         self, label: str, mask: bytes, data: Bytes, starts: Indexes, owners: Indexes, positions: Indexes
@@ -69,7 +69,7 @@ def _number(text: str) -> int:
 
 
 @lru_cache(1024)
-def _words(label: str, mask: bytes) -> Words:
+def _words(label: str, mask: bytes) -> Uint64s:
     """For each pair of words in a record: where each starts, its mask, and its salt. The last ones may overlap."""
     count = -(-len(mask) // (2 * _WORD)) * 2
     offsets = [min(place * _WORD, len(mask) - _WORD) for place in range(count)]
@@ -91,7 +91,7 @@ _fold = intrinsic(lambda context, one, other: (uint64(uint64, uint64), _fold_cod
 
 @kernel
 def _add_records(
-    data: Bytes, starts: Indexes, owners: Indexes, positions: Indexes, words: Words, digests: Words
+    data: Bytes, starts: Indexes, owners: Indexes, positions: Indexes, words: Uint64s, digests: Uint64s
 ) -> None:
     for row in range(len(starts)):
         at, total = address_of(data) + starts[row], uint64(0)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from migrate.audit.delta.digests import ComparedBytes, Digests
 from migrate.audit.entries import column_named, record_index, writes_to
-from migrate.audit.load_file import LoadReader, Records, portions, spread
+from migrate.audit.load_file import LoadReader, Records, chunk_ranges, expand_ranges
 from migrate.audit.recorded_run import RecordedRun, read_table
 from migrate.codec import Bytes, Indexes, RecordChunk, single, to_arrow
 from migrate.core import map_ahead
@@ -40,7 +40,7 @@ class EntityChunk:
         """For each line, in a target that is delivered as tables."""
         if not (self.load.types_path and nulls_path(self.load.types_path).exists()):
             return None
-        return self.load.null_flags(spread(self.first_lines, self.counts))
+        return self.load.null_flags(expand_ranges(self.first_lines, self.counts))
 
     def records(self, index: int) -> tuple[Records, Indexes]:
         """Those of one type, and for each its place in `entities`."""
@@ -61,7 +61,9 @@ def read_entities(
         return use(EntityChunk(load, load.ranges(line, lines, offset, size), own, line, lines))
 
     filled = (own[extent[1][own] > 0] for own in table.by_file(len(loads)))
-    parts = ((load, own[some]) for load, own in zip(loads, filled, strict=True) for some in portions(extent[3][own]))
+    parts = (
+        (load, own[some]) for load, own in zip(loads, filled, strict=True) for some in chunk_ranges(extent[3][own])
+    )
     return map_ahead(read, parts)
 
 

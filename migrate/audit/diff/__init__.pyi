@@ -6,5 +6,5 @@ from .changed_rejects import compare_rejects as compare_rejects
 from .changed_rejects import comparison_database as comparison_database
 from .changed_rejects import load_causes as load_causes
 from .changed_rules import RuleChange as RuleChange
-from .comparison import DiffResult as DiffResult
 from .comparison import diff_runs as diff_runs
+from .result import DiffResult as DiffResult

@@ -1,26 +1,25 @@
 """What changed between two runs."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import partial
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
+from migrate.audit.delta import target_number
 from migrate.audit.diff.changed_records import SAMPLES, Change, TargetComparison
-from migrate.audit.diff.changed_rejects import RejectChange, changed_reject_keys, compare_rejects, comparison_database
-from migrate.audit.diff.changed_rules import RuleChange, changed_rules, incomparable_functions
+from migrate.audit.diff.changed_rejects import changed_reject_keys, compare_rejects, comparison_database
+from migrate.audit.diff.changed_rules import changed_rules, incomparable_functions
 from migrate.audit.diff.held_entities import compare_holdings
 from migrate.audit.diff.record_sets import ComparedTarget
+from migrate.audit.diff.result import CountChange, DiffResult, EntityKeys, TotalChange
 from migrate.audit.driving_rows import driving_rows
-from migrate.audit.load_file import portions
+from migrate.audit.load_file import chunk_ranges
 from migrate.audit.recorded_run import RecordedRun, numbers
 from migrate.codec import Indexes, Mask, to_arrow
 from migrate.core import map_ahead
 from migrate.store import COUNTS, OWN_FOLDERS
-from migrate.targets import SplitSpec
 
 KEYS_SHOWN = 10
 _KEYS_AT_ONCE = 100_000
@@ -29,58 +28,6 @@ _PARTS |= {"written": "written", "target": "in the target"}
 
 # Takes lines of what happened, the source, the key, and a reject's cause.
 KeySink = Callable[[Iterable[tuple[str, str, str, str]]], None]
-
-
-@dataclass(frozen=True)
-class EntityKeys:
-    count: int = 0
-    keys: list[str] = field(default_factory=list)  # the first few
-
-
-@dataclass(frozen=True)
-class CountChange:
-    name: str  # such as "PERSON read", "POL records" or a file's name
-    before: int | None
-    after: int | None
-
-
-@dataclass(frozen=True)
-class TotalChange:
-    """One figure of a reconciliation, whether or not it changed."""
-
-    name: str
-    part: str  # such as "rejected" or "in the target"
-    before: Decimal | None
-    after: Decimal | None
-
-
-@dataclass
-class DiffResult:
-    """True if nothing changed."""
-
-    same: int = 0
-    added: EntityKeys = EntityKeys()
-    gone: EntityKeys = EntityKeys()
-    changed: EntityKeys = EntityKeys()
-    moved: EntityKeys = EntityKeys()  # those that now follow one that they came before, or are in another value's file
-    changes: list[Change] = field(default_factory=list)  # in changed entities, headers and trailers
-    counts: list[CountChange] = field(default_factory=list)
-    totals: list[TotalChange] = field(default_factory=list)  # but for those of sensitive amounts
-    rejects_fixed: list[RejectChange] = field(default_factory=list)
-    rejects_filtered: list[RejectChange] = field(default_factory=list)  # their rows are now filtered
-    rejects_gone: list[RejectChange] = field(default_factory=list)  # their rows are no longer in the source
-    rejects_unknown: list[RejectChange] = field(default_factory=list)  # one of those three, but no key tells which
-    rejects_new: list[RejectChange] = field(default_factory=list)
-    rules: list[RuleChange] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-    steps: dict[str, "DiffResult"] = field(default_factory=dict)  # of two runs of a plan
-
-    def __bool__(self) -> bool:
-        entities = any(each.count for each in (self.added, self.gone, self.changed, self.moved))
-        ended = self.rejects_fixed, self.rejects_filtered, self.rejects_gone, self.rejects_unknown
-        lists = self.changes, self.counts, *ended, self.rejects_new, self.rules
-        totals = any(each.before != each.after for each in self.totals)
-        return not (entities or totals or any(lists)) and all(self.steps.values())
 
 
 def diff_runs(before: RecordedRun, after: RecordedRun, keys: KeySink | None) -> DiffResult:
@@ -142,12 +89,8 @@ def diff_runs(before: RecordedRun, after: RecordedRun, keys: KeySink | None) -> 
         np.flatnonzero(np.bincount(rows, minlength=len(run.places(0))) == 0)
         for run, rows in zip(runs, pairs, strict=True)
     )
-    for what, entities in {
-        "added": added,
-        "gone": gone,
-        "changed": pairs[1][changed],
-        "moved": pairs[1][moved],
-    }.items():
+    kinds = {"added": added, "gone": gone, "changed": pairs[1][changed], "moved": pairs[1][moved]}
+    for what, entities in kinds.items():
         run = before if what == "gone" else after
         setattr(result, what, _listed(run, entities))
         if keys:
@@ -263,7 +206,7 @@ def _compare_entities(
 
     changed = [np.empty(0, np.bool_)]
     sizes = np.maximum(one.places["bytes"][pairs[0]], other.places["bytes"][pairs[1]])
-    for changes, own in map_ahead(compare, portions(sizes)):
+    for changes, own in map_ahead(compare, chunk_ranges(sizes)):
         _merge(changes, result)
         changed.append(own)
     return np.concatenate(changed)
@@ -281,7 +224,7 @@ def _compare_controls(comparison: TargetComparison, result: DiffResult) -> None:
 
 def _in_other_files(comparison: TargetComparison, runs: tuple[RecordedRun, RecordedRun], pairs: list[Indexes]) -> Mask:
     """Where a target is split by size, the file that an entity falls into shifts like its line."""
-    splits = [_split_of(run, comparison.target) for run in runs]
+    splits = [run.target_specs[target_number(run, comparison.target)].split for run in runs]
     if not all(split and split.by and not (split.records or split.size) for split in splits):
         return np.zeros(len(pairs[0]), np.bool_)
     one, other = comparison.sides
@@ -289,12 +232,6 @@ def _in_other_files(comparison: TargetComparison, runs: tuple[RecordedRun, Recor
     files = np.array([*(later.get(load.name, -2) for load in one.loads), -1])
     moved: Mask = files[one.places["file"][pairs[0]]] != other.places["file"][pairs[1]]
     return moved
-
-
-def _split_of(run: RecordedRun, target: str) -> SplitSpec | None:
-    """Names ignore letter case, and the only targets of two runs are compared whatever they are called."""
-    specs = dict(zip(map(str.upper, run.inputs.targets), run.target_specs, strict=True))
-    return specs.get(target.upper(), run.target_specs[0]).split
 
 
 def _merge(changes: list[Change], result: DiffResult) -> None:

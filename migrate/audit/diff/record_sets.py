@@ -7,7 +7,7 @@ import numpy as np
 
 from migrate.audit import kernels
 from migrate.audit.entries import column_named, is_item_number, is_rising_item, writes_to
-from migrate.audit.load_file import portions, spread
+from migrate.audit.load_file import chunk_ranges, expand_ranges
 from migrate.audit.recorded_run import Extent, RecordedRun
 from migrate.codec import Bytes, Indexes
 from migrate.layout import Layout
@@ -62,7 +62,7 @@ class ComparedTarget:
     def hashes(self) -> Indexes:
         """Of each entity's records, whatever their numbers."""
         found = np.zeros(len(self.places), np.int64)
-        for which in portions(self.places["bytes"]):
+        for which in chunk_ranges(self.places["bytes"]):
             for name, records in self.entities(which).items():
                 for field in map(self.layouts[name].named, self.numbering.get(name, ())):
                     records.matrix[:, field.offset : field.end] = 0
@@ -75,10 +75,10 @@ class ComparedTarget:
         for file in np.unique(files[lines > 0]).tolist():
             own = np.flatnonzero((files == file) & (lines > 0))
             chunk = self.loads[file].ranges(*(each[own] for each in extent))
-            numbers = spread(line[own], lines[own])
+            numbers = expand_ranges(line[own], lines[own])
             has_flags = self._with_nulls and self.loads[file].types_path
             flags = self.loads[file].null_flags(numbers) if has_flags else np.empty((len(numbers), 0), np.uint8)
-            columns = np.repeat(owners[own], lines[own]), spread(firsts[own], lines[own]), numbers, flags
+            columns = np.repeat(owners[own], lines[own]), expand_ranges(firsts[own], lines[own]), numbers, flags
             for index in np.flatnonzero(np.bincount(chunk.types[chunk.types >= 0])).tolist():
                 layout, rows = self.protocol.records[index], chunk.rows_of(index)
                 parts[layout.name.upper()].append([chunk.records(rows, layout.length)[0], *(c[rows] for c in columns)])

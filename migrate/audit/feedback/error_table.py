@@ -87,7 +87,7 @@ def read_error_table(
         notices.append(f"Only the sheet {name} was read, and not {', '.join(others)}.")
     rows = [line for line in sheets[name] if not header or (line.number > header.number and line.cells != header.cells)]
     if header and header is not sheets[name][0]:
-        notices.append(f"What stands above the header, in line {header.number}, was passed over.")
+        notices.append(f"The header is line {header.number}. What stands above it was passed over.")
     headings = [cell.strip() for cell in header.cells] if header else []
     width = max((len(line.cells) for line in rows), default=len(headings))
     columns = [

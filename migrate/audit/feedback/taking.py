@@ -16,7 +16,7 @@ from migrate.audit.feedback.field_search import LINE, PLACE
 from migrate.audit.feedback.line_tracer import LineTracer, LoadLineKey
 from migrate.audit.feedback.masking import sensitive_values, without_values
 from migrate.audit.feedback.matching import ErrorMatch, ErrorMatcher
-from migrate.audit.load_file import spread
+from migrate.audit.load_file import expand_ranges
 from migrate.audit.recorded_run import RecordedRun
 from migrate.audit.refusals import places_of_errors
 from migrate.codec import Indexes
@@ -81,7 +81,7 @@ def take_feedback(
     table = read_error_table(path, None if by_number else locates, options.sheet, options.encoding)
     matches = matcher.match(table, options.line, options.values, options.skip) if table.numbers else []
     notices = list(table.notices)
-    errors = _tied(run, matcher, table, matches, tracer, notices)
+    errors = _loader_errors(run, matcher, table, matches, tracer, notices)
     new = ErrorFile(name=path.name, sha256=sha256(path), sheet=table.sheet, errors=errors)
     files = read_feedback(run.result).files
     same = [each for each in files if each.sha256 == new.sha256 and _lines(each) == _lines(new)]
@@ -90,7 +90,7 @@ def take_feedback(
         files = [each for each in files if each not in same]
         files = [each for each in files if (each.name, each.sha256, each.sheet) != (new.name, new.sha256, new.sheet)]
         files.append(new)
-    return _recorded(run, files, errors, notices)
+    return _save(run, files, errors, notices)
 
 
 def withdraw_feedback(run: RecordedRun, path: Path) -> FeedbackResult:
@@ -99,7 +99,7 @@ def withdraw_feedback(run: RecordedRun, path: Path) -> FeedbackResult:
     meant = [each for each in files if each.sha256 == code] or [each for each in files if each.name == path.name]
     if not meant:
         raise MigrateError("was not given as feedback on this run, so there is nothing to withdraw.", Place(path))
-    return _recorded(run, [each for each in files if each not in meant], [], [f"{path.name} is withdrawn."])
+    return _save(run, [each for each in files if each not in meant], [], [f"{path.name} is withdrawn."])
 
 
 def _child_rows(run: RecordedRun, file: ErrorFile) -> int:
@@ -110,9 +110,7 @@ def _lines(file: ErrorFile) -> list[tuple[int, str, int | None]]:
     return [(each.number, each.file, each.line) for each in file.errors]
 
 
-def _recorded(
-    run: RecordedRun, files: list[ErrorFile], errors: list[LoaderError], notices: list[str]
-) -> FeedbackResult:
+def _save(run: RecordedRun, files: list[ErrorFile], errors: list[LoaderError], notices: list[str]) -> FeedbackResult:
     before, account = read_feedback(run.result), Feedback(files=files)
     places = places_of_errors(run, account.errors)
     account.entities, account.rows = len(places), refused_rows(run, places)
@@ -134,7 +132,7 @@ def _listing(files: list[ErrorFile]) -> str:
     return text.getvalue()
 
 
-def _tied(
+def _loader_errors(
     run: RecordedRun,
     matcher: ErrorMatcher,
     table: ErrorTable,
@@ -201,6 +199,6 @@ def _record_names(run: RecordedRun, places: Indexes, wanted: set[LoadLineKey]) -
         files = run.places(target).take(places)["file"]
         for part in read_entities(run, target, places, lambda part: part):
             file, layouts = int(files[part.entities[0]]), part.load.protocol.records
-            lines = zip(spread(part.first_lines, part.counts).tolist(), part.chunk.types.tolist(), strict=True)
+            lines = zip(expand_ranges(part.first_lines, part.counts).tolist(), part.chunk.types.tolist(), strict=True)
             names |= {(target, file, line): layouts[index].name for line, index in lines}
     return names

@@ -13,6 +13,7 @@ from migrate.audit.trace.result import RecordTrace, RuleOutcome, TraceStep
 from migrate.codec import Indexes, format_values, is_true, is_valid
 from migrate.compiler import Entry, Fetch, Find, Item, Node, Record, RowSet, Rule, SourceRows, dependencies
 from migrate.core import MASK, masked
+from migrate.mapping import rule_yaml
 from migrate.runtime import Evaluation, Faults, LineageFile, Mark
 from migrate.sources import Source
 
@@ -224,7 +225,7 @@ class Replay(ABC):
         traced = RecordTrace.of(record.layout)
         fields = {each.name: each for each in traced.fields}
         for name, text in record.constants.items():
-            fields[name].value, fields[name].rule = f"'{text}'", f"{{value: {text}}}"
+            fields[name].value, fields[name].rule = f"'{text}'", rule_yaml(text, "value")
         for name, why in record.todo.items():
             fields[name].rule = f"{{todo: {why}}}"
         for rule in record.fields:

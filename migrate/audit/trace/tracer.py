@@ -32,6 +32,7 @@ from migrate.compiler import REGISTRY, ChangeCode, FunctionCall, Program, compil
 from migrate.core import MigrateError, Mistakes
 from migrate.database import connect_for_types
 from migrate.functions import AvailableFunctions
+from migrate.mapping import rule_yaml
 from migrate.runtime import Evaluation, Reject, RuntimeContext, SqlRunner, StagedRows, with_lookups
 from migrate.store import LINKS, Fate
 
@@ -321,7 +322,7 @@ class Tracer:
         rules = {field.name: rule for field, rule in writers[0].fields.items()} if len(writers) == 1 else {}
         for each in step.record.fields if step.record else ():
             if rule := rules.get(each.name):
-                each.rule = " ".join(rule.text.split()) if rule.form == "sql" else f"{{{rule.form}: {rule.text}}}"
+                each.rule = " ".join(rule.text.split()) if rule.form == "sql" else rule_yaml(rule.text, rule.form)
         self.result.traces.append(Trace(step))
 
 

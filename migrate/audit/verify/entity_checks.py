@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from migrate.audit.entries import record_index, repeats
-from migrate.audit.load_file import Records, spread
+from migrate.audit.load_file import Records, expand_ranges
 from migrate.audit.verify.evaluator import ExactSums, Numbers, Values, picked, quoted, values_of
 from migrate.audit.verify.expectations import Expectations, RepeatedField
 from migrate.audit.verify.expected_fields import ExpectedField, compare
 from migrate.audit.verify.expected_sorts import ExpectedSort
 from migrate.audit.verify.findings import Fault, Findings
-from migrate.audit.verify.formulas import ExpectedTotal, Input, KeyPart
+from migrate.audit.verify.formulas import ExpectedTotal, FormulaInput, KeyPart
 from migrate.audit.verify.line_map import LineMap
 from migrate.codec import FILL, UNKNOWN, Indexes, Mask, RecordChunk, is_true, is_valid, single, take
 from migrate.layout import NUMBER_KINDS, Field, Holds, Protocol
@@ -35,7 +35,7 @@ class EntityBatch:
         self.expected, self.order, self.line_map, self.chunk = expected, expected.order, line_map, chunk
         self.entities = np.arange(which.start, which.stop)
         self.groups, counts = line_map.groups[self.entities], line_map.counts[self.entities]
-        self.rows = spread(line_map.ends[self.entities] - counts - chunk.first_line, counts)
+        self.rows = expand_ranges(line_map.ends[self.entities] - counts - chunk.first_line, counts)
         self.parsed = self.order.parse(chunk.types[self.rows], counts)
         self.at_of_row = np.full(len(chunk), -1)
         self.at_of_row[self.rows] = np.arange(len(self.rows))
@@ -108,7 +108,7 @@ class EntityBatch:
                 findings.unchecked.add(f"{name} in entities whose records fit the mapping in two ways")
             records, at, owners = records.take(np.flatnonzero(certain)), at[certain], owners[certain]
 
-        def supply(wanted: Input) -> Values:
+        def supply(wanted: FormulaInput) -> Values:
             if isinstance(wanted, KeyPart):
                 return picked(values_of(self._keys[wanted.place]), owners)
             if isinstance(wanted, ChangeReference):

@@ -11,7 +11,7 @@ from migrate.audit.verify.control_records import ControlRecordChecks
 from migrate.audit.verify.evaluator import NotRecomputableError
 from migrate.audit.verify.expected_fields import ExpectedField, expected_field, in_backticks
 from migrate.audit.verify.expected_sorts import expected_sorts, fields_holding
-from migrate.audit.verify.formulas import BeyondTheFileError, ExpectedTotal, Input
+from migrate.audit.verify.formulas import BeyondTheFileError, ExpectedTotal, FormulaInput
 from migrate.audit.verify.record_order import RecordOrder
 from migrate.codec import FieldEncoder, single
 from migrate.layout import Field
@@ -92,7 +92,7 @@ class Expectations:
                 if not isinstance(error, BeyondTheFileError) or rule.calls() & _NEVER_PASSED_OVER:
                     self.unchecked.append(f"{name}, since {in_backticks(rule)} {error}")
 
-    def _spans_files(self, total: Input) -> bool:
+    def _spans_files(self, total: FormulaInput) -> bool:
         """Nothing says which lines of another target belong to one child row."""
         return isinstance(total, ExpectedTotal) and total.scope.parent is not None and total.reaches_beyond(self.target)
 

@@ -12,7 +12,7 @@ from migrate.audit import kernels
 from migrate.audit.load_file import Records, shown
 from migrate.audit.verify.evaluator import NotRecomputableError, Values, array_of, quoted, to_text
 from migrate.audit.verify.findings import FaultKind, Findings
-from migrate.audit.verify.formulas import ExpectedTotal, Formula, Input, KeyPart, formula_of
+from migrate.audit.verify.formulas import ExpectedTotal, Formula, FormulaInput, KeyPart, formula_of
 from migrate.codec import Bytes, FieldEncoder
 from migrate.core import MigrateError, masked
 from migrate.layout import Field, Holds
@@ -33,7 +33,7 @@ class ExpectedField:
     encoder: FieldEncoder = dataclasses.field(compare=False)
 
     @property
-    def inputs(self) -> tuple[Input, ...]:
+    def inputs(self) -> tuple[FormulaInput, ...]:
         return self.content.inputs if isinstance(self.content, Formula) else ()
 
     @property

@@ -12,7 +12,7 @@ from migrate.audit.verify.entity_checks import EntityBatch, name_of
 from migrate.audit.verify.evaluator import ExactSums, Numbers
 from migrate.audit.verify.expectations import Expectations
 from migrate.audit.verify.findings import Fault, Findings
-from migrate.audit.verify.formulas import ExpectedTotal, Input
+from migrate.audit.verify.formulas import ExpectedTotal, FormulaInput
 from migrate.audit.verify.line_map import LineMap
 from migrate.audit.verify.record_checks import RecordChecks
 from migrate.codec import FILL, UNKNOWN, Indexes, RecordChunk
@@ -130,7 +130,7 @@ class FileChecks:
         for entry, records in controls.items():
             groups = np.searchsorted(self.line_map.controls[entry], records.lines)
 
-            def supply(wanted: Input, records: Records = records, groups: Indexes = groups) -> Numbers:
+            def supply(wanted: FormulaInput, records: Records = records, groups: Indexes = groups) -> Numbers:
                 if isinstance(wanted, NumberingReference):
                     return Numbers.whole(self.line_map.numbers(wanted, records.lines, groups))
                 assert isinstance(wanted, ExpectedTotal)

@@ -79,18 +79,18 @@ class ExpectedTotal:
         sums.add(numbers(amount.evaluate(supply, len(records))), into)
 
 
-Input = NumberingReference | ChangeReference | KeyPart | ExpectedTotal | Field
+FormulaInput = NumberingReference | ChangeReference | KeyPart | ExpectedTotal | Field
 
 
 @dataclass(frozen=True)
 class Formula:
     sql: str
-    inputs: tuple[Input, ...]
+    inputs: tuple[FormulaInput, ...]
     tree: exp.Expr = field(compare=False)
     columns: tuple[Column, ...] = field(compare=False)  # the inputs, under the names that the tree has for them
 
     @property
-    def bare_input(self) -> Input | None:
+    def bare_input(self) -> FormulaInput | None:
         """The input that is the whole formula."""
         return self.inputs[0] if isinstance(self.tree, exp.Column) else None
 
@@ -119,7 +119,7 @@ class _Builder:
     def __init__(self, rule: ResolvedRule, python_functions: Collection[str]) -> None:
         self._rule, self._python_functions = rule, python_functions
         self._in_total = rule.role == "total"
-        self._columns: dict[Input, Column] = {}
+        self._columns: dict[FormulaInput, Column] = {}
         self._parts = 0
 
     def formula(self, written: exp.Expr | None) -> Formula:
@@ -185,7 +185,7 @@ class _Builder:
         arguments = [self._part(rule, each) if id(each) in values else exp.var(each.name) for each in tree.expressions]
         return exp.Anonymous(this=name, expressions=arguments)
 
-    def _input(self, wanted: Input, column: Column) -> exp.Expr:
+    def _input(self, wanted: FormulaInput, column: Column) -> exp.Expr:
         return exp.column(self._columns.setdefault(wanted, replace(column, name=f"c{len(self._columns)}")).name)
 
     def _total(self, total: TotalReference, tree: exp.Expr) -> ExpectedTotal:

@@ -8,7 +8,7 @@ import numpy as np
 
 from migrate.profiler import NEW, Profile, Review
 from migrate.report.pages.html import write_page
-from migrate.report.terminal import cut_in_words
+from migrate.report.wording import cut_in_words
 
 MOST_TERMS = 2_000  # more would make the page slow; terms.csv has them all
 LEFT, RIGHT, TOP, BOTTOM = 44, 744, 26, 226

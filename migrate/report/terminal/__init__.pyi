@@ -9,7 +9,6 @@ from .feedback import show_feedback as show_feedback
 from .inspect import show_inspection as show_inspection
 from .library import show_library as show_library
 from .plan import show_plan as show_plan
-from .profile import cut_in_words as cut_in_words
 from .profile import show_profile as show_profile
 from .progress import showing_progress as showing_progress
 from .run import show_run as show_run

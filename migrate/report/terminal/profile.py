@@ -11,17 +11,9 @@ from migrate.profiler import EARLIER, NEW, ColumnProfile, Profile, Review
 from migrate.report.terminal.duplicates import show_duplicates
 from migrate.report.terminal.screen import SUCCEEDED, console, offer, say
 from migrate.report.terminal.tables import Figure, table
-from migrate.report.wording import counted, printable, shortened
+from migrate.report.wording import counted, cut_in_words, printable, shortened
 
 _TERMS_SHOWN = 15
-
-
-def cut_in_words(profile: Profile) -> str:
-    cut = profile.cut
-    if not (cut.kept or cut.discarded):
-        return "No suspect terms."
-    discarded = f"{cut.discarded:,} discarded: {cut.reason}" if cut.discarded else "none discarded"
-    return f"{counted(cut.kept, 'suspect term')} in {counted(len(profile.findings), 'cell')}; {discarded}."
 
 
 def show_profile(profile: Profile, review: Review, folder: Path) -> None:

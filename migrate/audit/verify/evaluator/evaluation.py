@@ -47,7 +47,7 @@ def _call(rows: RecordValues, tree: exp.Anonymous) -> Values:
     return _FORMS[name](rows, *tree.expressions) if name in _FORMS else call_function(rows, name, *tree.expressions)
 
 
-def _spelt_with_keywords(name: str, *parts: str) -> Callable[[RecordValues, exp.Expr], Values]:
+def _keyword_call(name: str, *parts: str) -> Callable[[RecordValues, exp.Expr], Values]:
     return lambda rows, tree: call_function(rows, name, *filter(None, map(tree.args.get, parts)))
 
 
@@ -108,8 +108,8 @@ _HANDLERS: dict[type[exp.Expr], Handler] = {
     exp.Between: operators.between,
     exp.In: operators.among,
     exp.Is: operators.is_,
-    exp.Like: _spelt_with_keywords("like", "this", "expression"),
-    exp.ILike: _spelt_with_keywords("ilike", "this", "expression"),
+    exp.Like: _keyword_call("like", "this", "expression"),
+    exp.ILike: _keyword_call("ilike", "this", "expression"),
     exp.Not: lambda rows, tree: pc.invert(rows.condition(tree.this)),
     exp.And: operators.both,
     exp.Or: operators.either,
@@ -123,7 +123,7 @@ _HANDLERS: dict[type[exp.Expr], Handler] = {
     exp.Trim: lambda rows, tree: special_forms.trim(
         rows, tree.text("position"), tree.this, *filter(None, [tree.expression])
     ),
-    exp.Substring: _spelt_with_keywords("substr", "this", "start", "length"),
-    exp.StrPosition: _spelt_with_keywords("strpos", "this", "substr"),
+    exp.Substring: _keyword_call("substr", "this", "start", "length"),
+    exp.StrPosition: _keyword_call("strpos", "this", "substr"),
     exp.Extract: lambda rows, tree: call_function(rows, tree.this.name.lower(), tree.expression),
 }
