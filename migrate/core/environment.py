@@ -14,25 +14,30 @@ Options = TypeVar("Options", bound=Spec)
 
 
 def expand(options: Options) -> Options:
-    """Fill in every variable."""
-    mistakes = Mistakes()
-
-    def filled(name: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [filled(name, item) for item in value]
-        if not isinstance(value, Text):
-            return value
-        if name == "password" and not is_variable(value):
+    """Fill in every variable, but for those in a plug-in's own options."""
+    mistakes, expanded = Mistakes(), {}
+    for name, value in options:
+        if name == "password" and isinstance(value, Text) and not is_variable(value):
             with mistakes.collect():
                 refuse_written_password(value)
-            return value
-        for variable in unset_variables(value):
-            mistakes.add(f"`{name}` needs the environment variable {variable}, which is not set. Set it.", value.place)
-        return Text.at(fill(value), value.place, quoted=value.quoted)
-
-    expanded = options.model_copy(update={name: filled(name, value) for name, value in options})
+        elif isinstance(value, Text | list):
+            expanded[name] = filled(name, value, mistakes)
     mistakes.raise_any()
-    return expanded
+    return options.model_copy(update=expanded)
+
+
+def filled(option: str, value: Any, mistakes: Mistakes) -> Any:
+    """An option's value, with the variables in all its texts filled in."""
+    if isinstance(value, dict):
+        return {name: filled(option, each, mistakes) for name, each in value.items()}
+    if isinstance(value, list):
+        return [filled(option, each, mistakes) for each in value]
+    if not isinstance(value, str):
+        return value
+    for variable in unset_variables(value):
+        problem = f"`{option}` needs the environment variable {variable}, which is not set. Set it."
+        mistakes.add(problem, getattr(value, "place", None))
+    return Text.at(fill(value), value.place, quoted=value.quoted) if isinstance(value, Text) else fill(value)
 
 
 def refuse_written_password(password: Text | None) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 from pydantic import BeforeValidator
 
-from migrate.core.environment import fill, is_variable, unset_variables
+from migrate.core.environment import fill, filled, is_variable
 from migrate.core.errors import MigrateError, Mistakes, nearest
 from migrate.core.located_yaml import Entries, Text
 from migrate.core.option_fields import option
@@ -101,7 +101,7 @@ class Plugin:
             raise self.error("has an `Options` that is not a subclass of migrate.plugins.Options")
         mistakes, given = Mistakes(), Entries()
         given.place = self._place
-        given.update(_filled(spec.plugin_options or {}, mistakes))
+        given.update(filled("plugin_options", spec.plugin_options or {}, mistakes))
         mistakes.raise_any()
         for name, value in given.items():  # one value will do for a list, as in our own options
             if (
@@ -122,14 +122,3 @@ def _secrets(value: Any, name: str = "") -> Iterator[Text]:
             yield from _secrets(each, name)
     elif isinstance(value, str) and _SECRET.search(name):
         yield value if isinstance(value, Text) else Text.at(value, NOWHERE)
-
-
-def _filled(value: Any, mistakes: Mistakes) -> Any:
-    if isinstance(value, dict):
-        return {name: _filled(each, mistakes) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_filled(each, mistakes) for each in value]
-    for variable in unset_variables(value):
-        problem = f"`plugin_options` needs the environment variable {variable}, which is not set. Set it."
-        mistakes.add(problem, getattr(value, "place", None))
-    return fill(value)

@@ -11,13 +11,11 @@ from migrate.sources.source import SnapshotOrigin, Source, open_snapshot
 
 # For which rows are copied, and how they read.
 _DECISIVE = ("table", "query", "member", "ccsid", "encoding", "layout", "plugin", "plugin_options")
-# These are recorded even where they are not given, since a snapshot without them does not say that they were not.
-_DECODING = ("blank_numbers", "low_values")
 
 
 def origin_of(options: SourceOptions, folder: Path) -> SnapshotOrigin:
     """Each option as written, and a checksum of what it means. The environment's values are not recorded."""
-    origin = {name: {"written": getattr(options, name) or ""} for name in _DECODING if not options.plugin}
+    origin = {} if options.plugin else {name: {"written": text} for name, text in _decoding(options, folder).items()}
     for name in _DECISIVE:
         if value := options.open_options() if name == "plugin_options" else getattr(options, name):
             written = _as_text(value)
@@ -25,6 +23,16 @@ def origin_of(options: SourceOptions, folder: Path) -> SnapshotOrigin:
             if not unset_variables(written):
                 origin[name]["sha256"] = hashlib.sha256(_meaning(name, fill(written), folder).encode()).hexdigest()
     return origin
+
+
+def _decoding(options: SourceOptions, folder: Path) -> dict[str, str]:
+    """What is not given is recorded as empty, since a snapshot that lacks these may have been made with any."""
+    found = {name: getattr(options, name) or "" for name in ("blank_numbers", "low_values")}
+    if options.layout and not unset_variables(options.layout):
+        fields = load_layout(folder / fill(options.layout)).fields
+        for name in ("empty", "blank_when_zero", "align"):
+            found[name] = ", ".join(f"{value} for {each.name}" for each in fields if (value := getattr(each, name)))
+    return found
 
 
 def _as_text(value: str | list[str] | dict[str, object]) -> str:
@@ -46,7 +54,7 @@ def open_saved(name: str, options: SourceOptions, folder: Path, saved: Path) -> 
     if snapshot is None:
         raise MigrateError(f"holds no complete snapshot of source {name}. Run without --snapshot.", Place(saved))
     then, now = snapshot.origin or {}, origin_of(options, folder)
-    for option in (*_DECISIVE, *(name for name in _DECODING if name in then)):
+    for option in dict.fromkeys([*_DECISIVE, *(name for name in then if name in now)]):
         before, after = then.get(option, {}), now.get(option, {})
         compared = "sha256" if "sha256" in after else "written"
         if before.get(compared) != after.get(compared):

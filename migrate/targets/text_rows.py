@@ -8,7 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import bitmap, content_of, decimal_text, holds, is_valid, joined, offsets_of, texts
+from migrate.codec import (
+    bitmap,
+    content_of,
+    decimal_text,
+    holds,
+    is_valid,
+    joined,
+    offsets_of,
+    texts,
+    to_arrow,
+    to_numpy,
+)
+from migrate.core import MICROS_A_DAY
 from migrate.layout import Column
 
 _JSON_NUMBER = r"^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$"
@@ -74,6 +86,8 @@ def as_exported(values: pa.Array) -> pa.Array:
     text = values.cast(pa.string())
     if pa.types.is_timestamp(values.type):
         text = pc.binary_replace_slice(text, 10, 11, "T")
+    if values.type == pa.time64("us"):  # Db2 ends the day at 24:00, which Arrow has no text for
+        text = pc.if_else(to_arrow(to_numpy(values) == MICROS_A_DAY, is_valid(values)), texts(["24:00:00"])[0], text)
     if pa.types.is_timestamp(values.type) or pa.types.is_time(values.type):
         text = pc.replace_substring(text, ".000000", "")
     return text

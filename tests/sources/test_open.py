@@ -122,6 +122,16 @@ def test_a_snapshot_that_was_decoded_in_another_way_is_refused(folder, option, w
         open_source("P", options(now), folder, folder / "saved")
 
 
+@pytest.mark.parametrize("option", ["empty: blanks", "blank_when_zero: true", "align: left"])
+def test_a_snapshot_that_a_layout_decoded_in_another_way_is_refused(folder, option):
+    text = "connection: jdbc:x\ntable: A.B\nlayout: layout.yaml"
+    write_layout(folder, {"ID": "digits(1)"})
+    save(folder, text)
+    write_layout(folder, {"ID": f"{{type: digits(1), {option}}}"})
+    with pytest.raises(MigrateError, match=f"another `{option.split(':')[0]}`: it was none"):
+        open_source("P", options(text), folder, folder / "saved")
+
+
 def test_a_snapshot_that_does_not_say_how_it_was_decoded_still_opens(folder):
     text = "connection: jdbc:x\ntable: A.B\nlow_values: blank"
     save(folder, text)

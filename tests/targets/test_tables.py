@@ -2,6 +2,7 @@ from datetime import date
 from decimal import Decimal
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -10,6 +11,7 @@ from migrate.layout.load import load_protocol
 from migrate.targets import tables
 from migrate.targets.options import CsvOptions
 from migrate.targets.tables import record_batches, write_csv, write_parquet
+from migrate.targets.text_rows import as_exported
 
 MARKED = """
 encoding: iso-8859-1
@@ -96,3 +98,8 @@ def test_a_changed_load_file_is_refused(tmp_path, old, new, message):
     paths = {name: tmp_path / f"{name}.csv" for name in ("PER", "POL")}
     with pytest.raises(MigrateError, match=message):
         write_csv(*load(tmp_path, MARKED, LINES.replace(old, new)), paths, None, CsvOptions())
+
+
+def test_the_end_of_the_day_is_exported_as_hour_24():
+    times = pa.array([0, 86_400_000_000, None, 86_399_999_999]).cast(pa.time64("us"))
+    assert as_exported(times[1:]).to_pylist() == ["24:00:00", None, "23:59:59.999999"]

@@ -19,8 +19,7 @@ from migrate.database import Connection, SqlColumn, Violation, foreign_keys_to
 from migrate.layout import NUMBER_KINDS, TEXT_KINDS
 from migrate.targets.database.destination import Destination
 from migrate.targets.database.hashes import Hashes
-from migrate.targets.database.sender import TooManyRefused, violation_by
-from migrate.targets.database.spool import INSERT_ROWS
+from migrate.targets.database.sender import TooManyRefused, refused_among
 
 _NOT_COMPARABLE = re.compile(r"LOB$|LARGE OBJECT|^LONG VAR|^XML$|^JSON$", re.IGNORECASE)
 
@@ -93,19 +92,8 @@ class RowChange(ABC):
         self._execute(start, self.old.values.take(chosen), values.take(chosen))
 
     def _refused(self, rows: Indexes, send: Callable[[Indexes], None]) -> Iterator[tuple[int, Violation]]:
-        def undoable(some: Indexes) -> None:
-            with self.connection.savepoint():
-                send(some)
-
-        parts = [rows[first : first + INSERT_ROWS] for first in range(0, len(rows), INSERT_ROWS)][::-1]
-        while parts:
-            self.connection.heed_interruption()
-            some = parts.pop()
-            if violation := violation_by(partial(undoable, some)):
-                if len(some) == 1:
-                    yield int(some[0]), violation
-                else:
-                    parts += np.array_split(some, 2)[::-1]
+        for place, violation in refused_among(self.connection, len(rows), lambda first, end: send(rows[first:end])):
+            yield int(rows[place]), violation
 
     def _execute(self, start: str, found: pa.RecordBatch, assigned: pa.RecordBatch | None, end: str = "") -> None:
         """`start` has a marker for each column of `assigned`. The WHERE that follows finds the rows of `found`."""

@@ -5,7 +5,7 @@ until one entity is left, and the rest goes on. So the first of two equal keys, 
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
@@ -120,28 +120,17 @@ class RowSender:
     def _search(
         self, connection: Connection, number: int, batch: SpooledBatch, rows: Indexes, values: pa.RecordBatch
     ) -> None:
-        """Takes steps that double while all goes well, so that few and many refusals both cost few round trips."""
         table, entities = self._tables[number], batch.entities[rows]
         edges = [0, *(1 + np.flatnonzero(np.diff(entities))).tolist(), len(rows)]
 
         def insert(first: int, end: int) -> None:
-            with connection.savepoint():
-                table.insert(connection, values.slice(edges[first], edges[end] - edges[first]))
+            table.insert(connection, values.slice(edges[first], edges[end] - edges[first]))
 
-        done, step, suspect = 0, INSERT_ROWS, 0  # a refused entity is known to lie before `suspect`
-        while done < len(edges) - 1:
-            end = min(done + step, len(edges) - 1)
-            violation = violation_by(partial(insert, done, end))
-            if violation is None:
-                done, step = end, max((suspect - end) // 2, 1) if suspect > end else min(2 * step, INSERT_ROWS)
-            elif end - done > 1:
-                suspect, step = end, (end - done) // 2
-            else:
-                refusal = table.refusal(batch.record, batch.first_row + int(rows[edges[done]]), violation)
-                self._found[int(entities[edges[done]])] = _Finding(number, violation, refusal)
-                done, step, suspect = end, 1, 0
-                if self._is_hopeless(len(self._found)):
-                    raise TooManyRefused
+        for place, violation in refused_among(connection, len(edges) - 1, insert):
+            refusal = table.refusal(batch.record, batch.first_row + int(rows[edges[place]]), violation)
+            self._found[int(entities[edges[place]])] = _Finding(number, violation, refusal)
+            if self._is_hopeless(len(self._found)):
+                raise TooManyRefused
 
     def _withdraw_doubtful(self) -> None:
         """A key may have been taken by an entity that a later table then refused. Such a duplicate is tried again."""
@@ -157,6 +146,32 @@ class RowSender:
         if not self.refused_entities and violation_by(connection.check_deferred_constraints):
             self._searches = self._checks_at_once = True
             raise _StartAgain
+
+
+def refused_among(
+    connection: Connection, count: int, send: Callable[[int, int], None]
+) -> Iterator[tuple[int, Violation]]:
+    """Sends all of `count` items in order, a range at a time, and yields the place of each that is refused.
+
+    The ranges double while all goes well, so that few and many refusals both cost few round trips.
+    """
+
+    def undoable(first: int, end: int) -> None:
+        with connection.savepoint():
+            send(first, end)
+
+    done, step, suspect = 0, INSERT_ROWS, 0  # a refused item is known to lie before `suspect`
+    while done < count:
+        connection.heed_interruption()
+        end = min(done + step, count)
+        violation = violation_by(partial(undoable, done, end))
+        if violation is None:
+            done, step = end, max((suspect - end) // 2, 1) if suspect > end else min(2 * step, INSERT_ROWS)
+        elif end - done > 1:
+            suspect, step = end, (end - done) // 2
+        else:
+            yield done, violation
+            done, step, suspect = end, 1, 0
 
 
 def violation_by(statement: Callable[[], None]) -> Violation | None:

@@ -33,9 +33,9 @@ class DatabaseTables(TargetKind):
         return _load(delivery, load)
 
 
-def _load(delivery: Delivery, load: FinishedLoad, **manner: bool) -> Loaded:
+def _load(delivery: Delivery, load: FinishedLoad, *, trial: bool = False, heeds_foreign_keys: bool = True) -> Loaded:
     from migrate.targets.database import load_tables
     from migrate.targets.tables import record_batches
 
     batches = record_batches(load.path, delivery.protocol, load.types_path)
-    return load_tables(delivery, load, batches, **manner)
+    return load_tables(delivery, load, batches, trial=trial, heeds_foreign_keys=heeds_foreign_keys)

@@ -59,3 +59,8 @@ class TargetKind:
     def read_back(self, options: TargetOptions, path: Path, layout: Layout) -> "ReadBack | None":
         """For verify. None if only the file's checksum can be checked."""
         return None
+
+
+class FixedTarget(TargetKind):
+    name, called = "fixed", "a fixed-width file"
+    writes_tables = False

@@ -6,8 +6,7 @@ from pathlib import PurePosixPath
 from migrate.core import MigrateError, expand, fill
 from migrate.targets.kinds.database import DatabaseTables
 from migrate.targets.kinds.file_per_record import CsvTarget, ParquetTarget
-from migrate.targets.kinds.fixed import FixedTarget
-from migrate.targets.kinds.kind import TargetKind
+from migrate.targets.kinds.kind import FixedTarget, TargetKind
 from migrate.targets.kinds.plugin import PluginFile, PluginService
 from migrate.targets.kinds.shared_files import DuckDbTarget, SqliteTarget, WorkbookTarget
 from migrate.targets.options import TargetOptions
