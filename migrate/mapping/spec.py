@@ -99,7 +99,7 @@ def _empty_as(empty: Any) -> BeforeValidator:
 _VALUE = {"type": "object", "additionalProperties": False, "properties": {"value": _SCALAR}}
 _FORM = _VALUE | {"properties": {"value": _SCALAR, "todo": _SCALAR, "draft": {"anyOf": [_SCALAR, _VALUE]}}}
 RuleText = Annotated[RuleSpec, PlainValidator(_written), WithJsonSchema({"anyOf": [_SCALAR, _FORM]})]
-Rules = Annotated[dict[Located, RuleText], _empty_as({})]
+NamedRules = Annotated[dict[Located, RuleText], _empty_as({})]
 Expect = Annotated[Expectation, PlainValidator(_expectation, json_schema_input_type=str | int)]
 
 
@@ -191,7 +191,7 @@ class ScopeSpec(Spec):
 
     where: Located | None = Field(None, description="Rows for which this is false are filtered.")
     order: OneOrMore = Field([], description="Rules to sort by, each with an optional desc.")
-    let: Rules = Field({}, description="Named values, for the rules here and further in.")
+    let: NamedRules = Field({}, description="Named values, for the rules here and further in.")
     checks: Annotated[dict[Located, Located], _empty_as({})] = Field(
         {}, description="Named conditions. One that is false or NULL rejects."
     )
@@ -216,7 +216,7 @@ class EntrySpec(ScopeSpec):
     )
     each: Located | None = Field(None, description="NAME in LIST: repeats the entry for each item.")
     expect: Expect | None = Field(None, description="How many rows there must be: 0, 0+, 0-1, 1 or 1+.")
-    fields: Rules = Field({}, description="For each field: SQL, {value: X}, {draft: RULE} or {todo: why}.")
+    fields: NamedRules = Field({}, description="For each field: SQL, {value: X}, {draft: RULE} or {todo: why}.")
     remaining_fields: OneOrMore = Field(
         [], description="For the fields that have no rule: blank, todo, same_name, or a list such as [same_name, todo]."
     )
@@ -266,7 +266,7 @@ class MappingSpec(ScopeSpec):
     max_rejects: Annotated[RejectLimit, PlainValidator(reject_limit, json_schema_input_type=_WrittenLimit)] = Field(
         RejectLimit(), description="A count, or a share of each source's rows. Past it the run fails. The default is 0."
     )
-    every_record: Rules = Field({}, description="Rules for each record that has a field of this name.")
+    every_record: NamedRules = Field({}, description="Rules for each record that has a field of this name.")
     header: EntryList = Field([], description="Records at the start of the file.")
     group: GroupSpec | None = Field(None, description="Batches of entities, each with a header and a trailer.")
     source: Located = Field(
