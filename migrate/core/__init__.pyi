@@ -42,6 +42,7 @@ from .option_fields import option as option
 from .option_fields import placeholder_of as placeholder_of
 from .plugin_loading import Plugin as Plugin
 from .plugin_loading import PluginSpec as PluginSpec
+from .saved import Saved as Saved
 from .sizes import parse_size as parse_size
 from .sizes import size_in_bytes as size_in_bytes
 from .spec import NOWHERE as NOWHERE

@@ -2,7 +2,7 @@ from . import resuming as resuming
 from .accounting import shown_parameter as shown_parameter
 from .benchmark import Benchmark as Benchmark
 from .benchmark import BenchResult as BenchResult
-from .benchmark import Trial as Trial
+from .benchmark import Timing as Timing
 from .benchmark import worker_counts as worker_counts
 from .budget import Budget as Budget
 from .budget import is_small as is_small
@@ -15,6 +15,9 @@ from .output import StepSource as StepSource
 from .output import check_targets as check_targets
 from .output import inputs_of as inputs_of
 from .output import step_output_of as step_output_of
+from .projection import MAIN_STAGE as MAIN_STAGE
+from .projection import PROJECTED_CORES as PROJECTED_CORES
+from .projection import Workload as Workload
 from .rehearsal import refuse_rehearsal as refuse_rehearsal
 from .rehearsal import why_a_rehearsal as why_a_rehearsal
 from .run import UNFINISHED as UNFINISHED

@@ -13,26 +13,28 @@ from statistics import median
 from migrate.core import MigrateError
 from migrate.engine.budget import Budget
 from migrate.engine.partitions import Partitions
+from migrate.engine.projection import MAIN_STAGE, SLICE_TASKS, Workload
 from migrate.engine.run import RunSettings, run_job
 from migrate.engine.staging import copy_live_tables
 from migrate.engine.timeline import Progress
 from migrate.functions import PythonCode
 from migrate.runtime import CrossReference, Inputs, Job, load_job
 from migrate.sources import Extraction, Snapshot, Source
-from migrate.store import RunFolder, RunResult
+from migrate.store import RunFolder, RunResult, Span
 
 _EVERY_COUNT_UP_TO = 4  # beyond it, the number of workers doubles
 _LEAST_ROUNDS = 3  # partitions for each worker, of which the first is slower
 
 
 @dataclass(frozen=True)
-class Trial:
+class Timing:
     """`seconds` are those projected for the full run, by stage: extraction, partitioning, rules and writing."""
 
     workers: int
     sample: int  # driving rows whose rules were evaluated and whose records were written
     seconds: dict[str, float]
     total: float  # with the start
+    workload: Workload | None  # of the full run, for machines with other numbers of cores
 
     @property
     def limiting(self) -> str:
@@ -43,13 +45,13 @@ class Trial:
 class BenchResult:
     source: str  # the driving source
     rows: int
-    trials: list[Trial]
+    trials: list[Timing]
     cores: int
     left_out: list[str]  # what the projection does not cover
     python_code: list[PythonCode]
 
     @property
-    def best(self) -> Trial:
+    def best(self) -> Timing:
         return min(self.trials, key=lambda trial: trial.total)
 
 
@@ -92,9 +94,11 @@ class Benchmark:
                 sampler = _Sampler(self.sample, budget.workers)
                 result = self._trial(replace(self.inputs, saved=copies.snapshot), budget, sampler)
                 rows = result.sources[job.program.root.rows.source].read
-                seconds = _projected(result, rows / max(sampler.taken, 1))
+                scale = rows / max(sampler.taken, 1)
+                seconds = _projected(result, scale)
                 seconds["extraction"] += hosts
-                trials.append(Trial(budget.workers, sampler.taken, seconds, start + sum(seconds.values())))
+                workload = Workload.of(result, scale, start + hosts)
+                trials.append(Timing(budget.workers, sampler.taken, seconds, start + sum(seconds.values()), workload))
         left_out = list(_left_out(job, len(live) < len(tables)))
         return BenchResult(job.program.root.rows.source, rows, trials, cores, left_out, job.python_code)
 
@@ -163,11 +167,11 @@ def worker_counts(most: int) -> list[int]:
 def _projected(result: RunResult, scale: float) -> dict[str, float]:
     """Rules and writing take turns in each worker, so their stage is shared out by the time spent on each."""
     stages = {stage.name: stage for stage in result.stages}
-    main = stages["rules and writing"]
-    first = min((task.start for task in result.tasks), default=main.start)  # until then, workers were starting
-    busy = sum(task.seconds for task in result.tasks)
-    rules = sum(task.seconds for task in result.tasks if task.name == "rules") / busy if busy else 1
-    warming = _warming(result)
+    main, tasks = stages[MAIN_STAGE], [task for task in result.tasks if task.name in SLICE_TASKS]
+    first = min((task.start for task in tasks), default=main.start)
+    busy = sum(task.seconds for task in tasks)
+    rules = sum(task.seconds for task in tasks if task.name == "rules") / busy if busy else 1
+    warming = _warming(tasks) / result.workers
     working = warming + max(main.start + main.seconds - first - warming, 0) * scale
     return {
         "extraction": stages["extract"].seconds,
@@ -177,12 +181,12 @@ def _projected(result: RunResult, scale: float) -> dict[str, float]:
     }
 
 
-def _warming(result: RunResult) -> float:
-    """What a worker's first tasks take beyond its later ones. A full run pays that only once."""
+def _warming(tasks: list[Span]) -> float:
+    """What the workers' first tasks take beyond their later ones. A full run pays that only once."""
     series = defaultdict(list)
-    for task in result.tasks:
+    for task in tasks:
         series[task.worker, task.name].append(task.seconds)
-    return sum(max(first - median(later), 0) for first, *later in series.values() if later) / result.workers
+    return sum(max(first - median(later), 0) for first, *later in series.values() if later)
 
 
 def _workers(budget: Budget) -> str:

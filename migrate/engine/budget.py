@@ -25,7 +25,7 @@ _GROWTH, _GROWTH_WITH_LISTS = 12, 40
 class Budget:
     workers: int
     partition: int  # for one partition; a worker holds two at most
-    staging: int  # for the sort and the joins that send rows to partitions
+    staging: int  # for the sort and the index of parents, which send rows to partitions
     spare: int = 0  # what the processes leave for rows, in all
 
     @classmethod
@@ -54,6 +54,11 @@ class Budget:
         """How many steps of a plan can share this budget."""
         each = TRANSIT_BYTES + (2 * self.workers + 2) * LEAST_PARTITION_BYTES
         return max((self.spare + TRANSIT_BYTES) // each, 1)
+
+    @property
+    def stagers(self) -> int:
+        """How many workers can have batches in transit at once."""
+        return min(self.spare // TRANSIT_BYTES + 1, self.workers)
 
     def shared_by(self, runs: int) -> Self:
         return self.of_spare((self.spare - (runs - 1) * TRANSIT_BYTES) // runs, self.workers)

@@ -1,16 +1,12 @@
 """The main stage of a run: every slice evaluated and written, and each finished slice noted for --resume."""
 
-import logging
 import sys
-import uuid
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from migrate.codec import to_numpy
@@ -19,20 +15,23 @@ from migrate.engine.accounting import Ledger
 from migrate.engine.outcomes import DeltaSetup, Placement, SliceResult, WriteResult
 from migrate.engine.output import GroupCounter, LoadFiles
 from migrate.engine.partitions import Partitions, Slice
+from migrate.engine.projection import MAIN_STAGE
 from migrate.engine.resuming import AFRESH
 from migrate.engine.slice_evaluation import WorkerSetup
 from migrate.engine.timeline import Timeline
-from migrate.engine.workers import Schedule, Work, Worker
+from migrate.engine.workers import Schedule, TaskQueue, Work, Worker, tasks
 from migrate.runtime import RuntimeContext
 from migrate.store import Journal
 
 _MOST_WAITING_CHECKPOINTS = 32
 
-log = logging.getLogger("migrate")
-
 
 class Coordinator:
-    def __init__(self, loads: list[LoadFiles], ledger: Ledger, journal: Journal, timeline: Timeline) -> None:
+    def __init__(
+        self, loads: list[LoadFiles], ledger: Ledger, journal: Journal, timeline: Timeline, sources_known: Future[None]
+    ) -> None:
+        """`sources_known` ends once run.json has the sources' checksums, without which no slice may be taken over."""
+        self.sources_known = sources_known
         self.loads, self.ledger, self.journal, self.timeline = loads, ledger, journal, timeline
         self.parts: list[list[Any]] = []  # of each slice that wrote records, for later steps of a plan
         self._groups = GroupCounter()
@@ -45,7 +44,7 @@ class Coordinator:
         for count, (piece, evaluated, tally, evidence) in enumerate(self.journal.entries(), 1):  # noqa: B007
             placements = self._allocate(evaluated)
             self._note(piece, evaluated, placements, tally)
-            if self._checkpoint(evaluated, placements) != evidence:
+            if self._evidence(evaluated, placements) != evidence:
                 raise MigrateError(f"the unfinished load file has changed since {piece} were written. {AFRESH}")
         return count
 
@@ -54,27 +53,32 @@ class Coordinator:
         context: RuntimeContext,
         partitions: Partitions,
         workers: list[Worker],
+        staging: TaskQueue,
         limit: int | None,
         delta: DeltaSetup | None = None,
     ) -> None:
-        setup = partitions.folder / f"setup-{uuid.uuid4().hex}.pickle"
-        _save(setup, WorkerSetup(context, partitions, self.ledger.queried.watched, delta))
+        setup = tasks.save_setup(
+            partitions.folder, WorkerSetup(context, partitions, self.ledger.queried.watched, delta)
+        )
         total = sum(len(piece) for piece in partitions.slices)
         done = total - sum(len(work.piece) for work in self._remaining(partitions, limit))
         works = self._remaining(partitions, limit)  # no list, which would keep every outcome to the end
         checkpoints: deque[Future[None]] = deque()
-        finished = Schedule(setup, workers, self._allocate, self.timeline.task).finished(works)
-        with ThreadPoolExecutor(1, "migrate-checkpoint") as checkpointer, closing(finished):
+        finished = Schedule(setup, workers, self._allocate, self.timeline, staging.occupied()).finished(works)
+        # A file's SHA-256 cannot be shared out, and limits a run with many cores. So its thread does nothing else.
+        hashing, committing = ThreadPoolExecutor(1, "migrate-hash"), ThreadPoolExecutor(1, "migrate-commit")
+        with hashing, committing, closing(finished):
             for work in finished:
                 assert work.evaluated and work.write_result and work.placements is not None
                 self._note(work.piece, work.evaluated, work.placements, work.write_result)
-                checkpoints.append(
-                    checkpointer.submit(self._commit, work.piece, work.evaluated, work.placements, work.write_result)
+                evidence = hashing.submit(
+                    self.timeline.own_task, "hash", self._evidence, work.evaluated, work.placements
                 )
+                checkpoints.append(committing.submit(self.timeline.own_task, "flush", self._commit, work, evidence))
                 while checkpoints and (checkpoints[0].done() or len(checkpoints) > _MOST_WAITING_CHECKPOINTS):
                     checkpoints.popleft().result()
                 done += len(work.piece)
-                self.timeline.progress("rules and writing", done, total)
+                self.timeline.progress(MAIN_STAGE, done, total)
             for future in checkpoints:
                 future.result()
 
@@ -106,22 +110,16 @@ class Coordinator:
             for load, placement in zip(self.loads, placements, strict=True):
                 load.note(evaluated.written, placement, tally)
 
-    def _checkpoint(self, evaluated: SliceResult, placements: list[Placement]) -> list[object]:
+    def _evidence(self, evaluated: SliceResult, placements: list[Placement]) -> list[object]:
         pairs = zip(self.loads, placements, strict=False)
-        return [load.checkpoint(evaluated.written, placement) for load, placement in pairs if evaluated.written]
+        return [load.evidence(evaluated.written, placement) for load, placement in pairs if evaluated.written]
 
-    def _commit(self, piece: Slice, evaluated: SliceResult, placements: list[Placement], tally: WriteResult) -> None:
+    def _commit(self, work: Work, evidence: Future[list[object]]) -> None:
         """The journal must have no gaps, so once one slice fails to go into it, none may follow."""
         if not self._broken:
             self._broken = True
-            self.journal.append((piece, evaluated, tally, self._checkpoint(evaluated, placements)))
+            self.sources_known.result()
+            for load, placement in zip(self.loads, work.placements or (), strict=False):
+                load.flush(placement)
+            self.journal.append((work.piece, work.evaluated, work.write_result, evidence.result()))
             self._broken = False
-
-
-def _save(path: Path, setup: WorkerSetup) -> None:
-    try:
-        path.write_bytes(cloudpickle.dumps(setup))
-    except (TypeError, AttributeError, cloudpickle.pickle.PicklingError) as error:
-        raise MigrateError(
-            f"a Python function cannot be sent to the workers: {error}. Keep it self-contained."
-        ) from None

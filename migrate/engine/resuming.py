@@ -1,12 +1,12 @@
 """Whether a run may go on from what an earlier attempt left in its folder."""
 
 import hashlib
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
-from migrate.core import MigrateError, Place, Stamp, cores, fill, sha256, stamp_of, unset_variables
+from migrate.core import MigrateError, Place, Stamp, fill, sha256, stamp_of, unset_variables
 from migrate.engine.accounting import shown_parameter
 from migrate.layout import Field
 from migrate.mapping import SourceSpec
@@ -69,11 +69,8 @@ def places(job: Job) -> dict[str, str]:
     return found
 
 
-def file_checksums(job: Job) -> dict[str, dict[Path, str]]:
-    paths = list({path for source in job.sources.values() for path in source.files})
-    with ThreadPoolExecutor(max(cores() - 1, 1)) as threads:
-        sums = dict(zip(paths, threads.map(sha256, paths), strict=True))
-    return {name: {path: sums[path] for path in source.files} for name, source in job.sources.items()}
+def file_checksums(job: Job, sums: Mapping[Path, Future[str]]) -> dict[str, dict[Path, str]]:
+    return {name: {path: sums[path].result() for path in source.files} for name, source in job.sources.items()}
 
 
 def of_files(checksums: dict[str, dict[Path, str]]) -> dict[str, str]:

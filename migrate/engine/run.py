@@ -5,8 +5,8 @@ import logging
 import shutil
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ import duckdb
 import pyarrow as pa
 
 from migrate.compiler import Program
-from migrate.core import VERSION, MigrateError, Place, masking_quotes, was_written_since
+from migrate.core import VERSION, MigrateError, Place, cores, masking_quotes, sha256, was_written_since
 from migrate.database import first_line
 from migrate.engine import resuming
 from migrate.engine.accounting import (
@@ -25,16 +25,16 @@ from migrate.engine.accounting import (
     keep_description,
     keep_rejected_rows,
     shown_parameter,
-    source_totals,
 )
 from migrate.engine.budget import Budget, is_small
 from migrate.engine.coordinator import Coordinator
 from migrate.engine.output import EntitiesRefused, LoadFiles, RefusedRows, committed_tables, deliver, expected_files
 from migrate.engine.partitions import Partitions
+from migrate.engine.projection import MAIN_STAGE
 from migrate.engine.rehearsal import why_a_rehearsal
 from migrate.engine.staging import Staging, audit_files_of, extract, lasting_copies, refuse_filtered_survivors
 from migrate.engine.timeline import Progress, Timeline
-from migrate.engine.workers import Worker, local_workers, tasks
+from migrate.engine.workers import TaskQueue, Worker, local_workers, tasks
 from migrate.runtime import Job, RuntimeContext, SqlRunner, TooBig, loops_to_compile, with_machine_code
 from migrate.sources import Source
 from migrate.store import Journal, RunFolder, RunResult
@@ -72,7 +72,7 @@ def run_job(job: Job, folder: RunFolder, settings: RunSettings, began: float) ->
     run = _Run(job, folder, settings, began)
     earlier = folder.earlier() if settings.resume else None
     if earlier is not None and earlier.fingerprint:
-        now = run.result.fingerprint | resuming.of_files(run.checksums.result())
+        now = run.result.fingerprint | resuming.of_files(run.checksums())
         resuming.refuse_changes(earlier.fingerprint, now, folder)
         if earlier and not job.has_frames and resuming.is_intact(earlier):
             log.info("the run had finished already")
@@ -107,9 +107,24 @@ class _Run:
         self.result.fingerprint |= settings.since.fingerprint if settings.since else {"--since": "none"}
         self.timeline = Timeline(self.result, began, settings.progress)
         self.background = ThreadPoolExecutor(3, "migrate-background")
+        self.hashing = ThreadPoolExecutor(cores(), "migrate-checksum")
         self.stamps = resuming.stamps(job)
-        self.checksums = self.background.submit(resuming.file_checksums, job)
+        self._sums: dict[Path, Future[str]] = {}
         self.ledger: Ledger | None = None
+
+    def checksums(self) -> dict[str, dict[Path, str]]:
+        self._take_checksums(None)
+        return resuming.file_checksums(self.job, self._sums)
+
+    def _take_checksums(self, queue: TaskQueue | None) -> None:
+        """One worker alone is better left to the rows."""
+        paths = [path for path in self.stamps if path not in self._sums]
+        if queue and len(queue.workers) > 1 and queue.workers[0].all_see([path.resolve() for path in paths]):
+            self._sums |= {path: queue.submit("checksum", str(path), sha256, path.resolve()) for path in paths}
+        else:
+            self._sums |= {
+                path: self.hashing.submit(self.timeline.own_task, "checksum", sha256, path) for path in paths
+            }
 
     def go(self, earlier: RunResult | None) -> RunResult:
         result, folder = self.result, self.folder
@@ -146,7 +161,7 @@ class _Run:
         with self.timeline.stage("extract"):
             keep_description(job, self.audit)
             sources = extract(job, self.folder, self.budget, self.timeline, result)
-        workers = self.settings.pool or stack.enter_context(local_workers(self._worker_count(sources)))
+        workers = self.settings.pool or stack.enter_context(self._own_workers(sources))
         result.workers = len(workers)
         with self.timeline.stage("partition"):
             staged = work / "staged"
@@ -164,12 +179,16 @@ class _Run:
             # A resumed run must number its entities as before, so it stages as before.
             shape = Journal(work / "shape")
             size, budget = next(iter(list(shape.entries())), (None, self.budget))
-            staging = Staging(context, sources, staged, self.audit, budget, queried)
-            self._warm_up(workers, program, staging.order.count)
-            partitions = staging.stage(size)
+            queue = stack.enter_context(TaskQueue(workers[: self.budget.stagers], self.timeline))
+            with Staging(context, sources, staged, self.audit, budget, queue) as staging:
+                self._take_checksums(queue)
+                self._warm_up(queue, program, staging.read[program.root.rows.source])
+                partitions, totals = staging.stage(size, queried), staging.source_totals()
             context = replace(context, conflicts=staging.conflicts)
             pa.default_memory_pool().release_unused()
-            self._record_sources(sources, staging.read)
+            self._count_sources(sources, staging.read)
+            sources_known = self.background.submit(self._record_checksums)
+            stack.callback(wait, [sources_known])
             if size is None:
                 shape.append((partitions.size, budget))
         if problems := self._unexpected_counts():
@@ -184,17 +203,18 @@ class _Run:
         refused, sample = RefusedRows(Journal(work / "refused"), self.audit), self.settings.sample
         may_refuse = any(TARGET_KINDS[target.format].writes_tables for target in job.program.targets)
         while True:
-            with self.timeline.stage("rules and writing"):
+            with self.timeline.stage(MAIN_STAGE):
                 kind = self.delta.ledger_type if self.delta else Ledger
-                self.ledger = kind(job.program, staging.read, source_totals(context, sources), staged, queried)
-                writing = Coordinator(loads, self.ledger, Journal(self.folder.journal), self.timeline)
+                self.ledger = kind(job.program, staging.read, totals, staged, queried)
+                writing = Coordinator(loads, self.ledger, Journal(self.folder.journal), self.timeline, sources_known)
                 result.resumed += writing.replay()
                 slices = sample(partitions) if sample else partitions
-                writing.write(refused.rejected_in(context), slices, workers, self.settings.limit, in_delta)
+                writing.write(refused.rejected_in(context), slices, workers, queue, self.settings.limit, in_delta)
+                sources_known.result()
             if sample:
                 return []
             with self.timeline.stage("finish"):
-                stopping = None if may_refuse else self.background.submit(stack.close)
+                stopping = None if may_refuse else self.background.submit(self._let_go, stack, partitions)
                 try:
                     return self._finish(loads, self.ledger, writing, sources)
                 except EntitiesRefused as error:
@@ -204,6 +224,11 @@ class _Run:
                 finally:
                     if stopping:
                         stopping.result()
+
+    def _let_go(self, workers: ExitStack, partitions: Partitions) -> None:
+        """Of what is needed no longer, while the run finishes."""
+        workers.close()
+        partitions.delete_rows()
 
     def _forget_writing(self, queried: QueriedRows) -> None:
         """The journal first, so that no moment leaves one without the files that it describes."""
@@ -242,35 +267,53 @@ class _Run:
             deliver(self.job, self.folder, finished, result)
         return problems
 
-    def _worker_count(self, sources: dict[str, Source]) -> int:
-        small = is_small(sum(source.size() for source in sources.values()), self.settings.limit)
-        return 1 if self.settings.workers is None and small else self.budget.workers
+    def _own_workers(self, sources: dict[str, Source]) -> AbstractContextManager[list[Worker]]:
+        """Under a low --limit, threads can share the staging, unless a user's function might not expect them."""
+        size = sum(source.size() for source in sources.values())
+        if self.settings.workers is not None or not is_small(size, self.settings.limit):
+            return local_workers(self.budget.workers)
+        return local_workers(
+            1 if is_small(size, None) or self.job.functions or self.job.python_code else self.budget.workers,
+            threads=True,
+        )
 
-    def _warm_up(self, workers: list[Worker], program: Program, entities: int) -> None:
+    def _warm_up(self, queue: TaskQueue, program: Program, entities: int) -> None:
         """Only where each worker is sure to have rows enough to compile its rules for."""
         limit = entities if self.settings.limit is None else self.settings.limit
-        if loops := loops_to_compile(program, min(entities, limit) // len(workers)):
-            for worker in workers:
-                worker.submit(tasks.warm_up, loops)
+        if loops := loops_to_compile(program, min(entities, limit) // self.result.workers):
+            for _ in queue.workers:
+                queue.submit("warm-up", "compiling the rules", tasks.warm_up, loops)
 
-    def _record_sources(self, sources: dict[str, Source], read: dict[str, int]) -> None:
-        result, checksums = self.result, self.checksums.result()
-        now = resuming.of_files(checksums)
+    def _count_sources(self, sources: dict[str, Source], read: dict[str, int]) -> None:
+        result, now = self.result, {}
         for name, source in sources.items():
             source_ledger = result.sources[name]
             source_ledger.read = read[name] if name in read else sum(len(stored) for stored in source.stored())
             source_ledger.account = source.account()
             if not source_ledger.account.adds_up:
                 raise MigrateError(f"source {name} was not all accounted for. This is a fault of migrate: report it.")
-            source_ledger.checksums = {str(path.resolve()): code for path, code in checksums[name].items()}
             if parts := getattr(source, "parts", None):
-                source_ledger.checksums |= {f"snapshot/{name}/{part.file}": part.sha256 for part in parts}
+                source_ledger.checksums = {f"snapshot/{name}/{part.file}": part.sha256 for part in parts}
                 now[f"the rows of source {name}"] = resuming.of_parts(part.sha256 for part in parts)
-        for path in [path for path, stamp in self.stamps.items() if was_written_since(path, stamp)]:
-            raise MigrateError("changed while the run was reading it. Run again when it is complete.", Place(path))
+        self._refuse_changed_files()
         resuming.refuse_changes(result.fingerprint, now, self.folder)
         result.fingerprint |= now
+
+    def _record_checksums(self) -> None:
+        """The rules do not wait for them."""
+        result, checksums = self.result, self.checksums()
+        self._refuse_changed_files()
+        for name, sums in checksums.items():
+            source_ledger = result.sources[name]
+            source_ledger.checksums = {
+                str(path.resolve()): code for path, code in sums.items()
+            } | source_ledger.checksums
+        result.fingerprint |= resuming.of_files(checksums)
         self.folder.write(result)
+
+    def _refuse_changed_files(self) -> None:
+        for path in [path for path, stamp in self.stamps.items() if was_written_since(path, stamp)]:
+            raise MigrateError("changed while the run was reading it. Run again when it is complete.", Place(path))
 
     def _unexpected_counts(self) -> list[str]:
         return [
@@ -296,6 +339,7 @@ class _Run:
 
     def _close(self, settled: bool) -> None:
         result, folder = self.result, self.folder
+        self.hashing.shutdown(cancel_futures=True)
         self.background.shutdown(cancel_futures=True)
         try:
             if self.ledger:

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from migrate.codec import Bytes, Indexes, Mask, is_valid, line_end, take, to_numpy
 from migrate.compiler import Entry, Find, PartialAggregate, Record, RejectScope, RowSet, SourceRows, Target
-from migrate.engine.accounting import amounts_of, reject_lines
-from migrate.engine.outcomes import Amounts, DeltaSetup, SliceResult, WrittenEntities
+from migrate.engine.accounting import amounts_of, balances_of, reject_lines
+from migrate.engine.outcomes import DeltaSetup, SliceResult, WrittenEntities
 from migrate.engine.partitions import Partitions, Slice
 from migrate.runtime import Evaluation, Positions, Rejects, RuntimeContext, StagedRows
 from migrate.store import Fate
@@ -30,6 +30,15 @@ class WorkerSetup:
     delta: DeltaSetup | None = None
 
 
+def pass_over(setup: WorkerSetup, piece: Slice) -> SliceResult:
+    """For entities beyond --limit. Their rows are read only for their reconciled amounts."""
+    top = setup.context.program.entry(piece.top)
+    staged = setup.partitions.load(piece, top.walk(), stored=bool(balances_of(setup.context.program)))
+    fates = {level: np.full(len(each.rows), Fate.FILTERED, np.uint8) for level, each in staged.items()}
+    amounts = amounts_of(Evaluation(setup.context, top.rows, staged), top, fates, None)
+    return SliceResult([(level.source, staged[level].rows, each) for level, each in fates.items()], amounts)
+
+
 class SliceEvaluation:
     def __init__(self, setup: WorkerSetup, piece: Slice, staged: Mapping[SourceRows, StagedRows] | None = None) -> None:
         """`staged` takes the place of the slice's own rows."""
@@ -39,17 +48,12 @@ class SliceEvaluation:
         self.evaluation = Evaluation(context, self.top.rows, staged or partitions.load(piece, self.top.walk()))
         self._written_rows: dict[RowSet, Mask] = {}
 
-    def passed_over(self) -> SliceResult:
-        """For entities beyond --limit."""
-        staged = self.evaluation.staged.items()
-        fates = [(level.source, each.rows, np.full(len(each.rows), Fate.FILTERED, np.uint8)) for level, each in staged]
-        return SliceResult(fates, self._amounts(fates, evaluated=False))
-
     def evaluate(self) -> SliceResult:
         evaluation, rejects, orphans = self.evaluation, Rejects(self.evaluation, self.top), self.top.parent is not None
         rejects.add_causes()
         fates = [self._fates(entry, rejects, orphans) for entry in self.top.walk() if entry.source]
-        amounts = self._amounts(fates, evaluated=not orphans)
+        by_level = {level: each for level, (_, _, each) in zip(evaluation.staged, fates, strict=True)}
+        amounts = amounts_of(evaluation, self.top, by_level, None if orphans else self.written_rows)
         written = None if orphans or not len(self.written) else self._sizes()
         fates += [] if orphans else self._found_by_lookups()
         return SliceResult(fates, amounts, *reject_lines(rejects), evaluation.missed, evaluation.events, written)
@@ -101,10 +105,6 @@ class SliceEvaluation:
                 used = np.unique(to_numpy(rows)[is_valid(rows) & self.written_rows(entry.level, entry.reject_scope)])
                 found.append((node.table.source, used, np.full(len(used), Fate.WRITTEN, np.uint8)))
         return found
-
-    def _amounts(self, fates: list[tuple[str, Indexes, Bytes]], *, evaluated: bool) -> list[Amounts | None]:
-        by_level = {level: each for level, (_, _, each) in zip(self.evaluation.staged, fates, strict=True)}
-        return amounts_of(self.evaluation, self.top, by_level, self.written_rows if evaluated else None)
 
     def _sizes(self) -> WrittenEntities:
         root, written = self.top, self.written

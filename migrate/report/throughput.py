@@ -3,6 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from migrate.engine import MAIN_STAGE, PROJECTED_CORES, Workload
+from migrate.report.wording import duration
 from migrate.store import RunResult, Span
 
 
@@ -14,7 +16,8 @@ class Throughput:
     records: float
     megabytes: float
     stages: dict[str, float]  # seconds
-    workers: dict[str, float]  # the share of the main stage in which each was busy
+    workers: dict[str, float]  # the share of partitioning and the main stage in which each was busy
+    projection: str | None
 
 
 def with_compiling(stages: list[Span]) -> list[Span]:
@@ -26,12 +29,27 @@ def throughput_of(result: RunResult) -> Throughput:
     seconds = max(result.seconds, 0.001)
     stages = {stage.name: stage.seconds for stage in with_compiling(result.stages)}
     busy: dict[str, float] = defaultdict(float)
+    employed = sum(stage.seconds for stage in result.stages if stage.name in ("partition", MAIN_STAGE))
     for task in result.tasks:
-        busy[task.worker or ""] += task.seconds / max(stages.get("rules and writing", seconds), 0.001)
+        if task.worker:
+            busy[task.worker] += task.seconds / max(employed, 0.001)
     return Throughput(
         rows=sum(source_ledger.read for source_ledger in result.sources.values()) / seconds,
         records=sum(record.count for record in result.records) / seconds,
         megabytes=sum(file.bytes for file in result.files) / 1e6 / seconds,
         stages=stages,
         workers={name: min(share, 1) for name, share in sorted(busy.items())},
+        projection=projection_of(Workload.of(result)),
     )
+
+
+def projection_of(workload: Workload | None) -> str | None:
+    if workload is None:
+        return None
+    times = ", and ".join(
+        f"{cores} cores would take {duration(workload.seconds(cores))}"
+        f" ({workload.speed_up(cores):.1f} times as fast as one)"
+        for cores in PROJECTED_CORES
+    )
+    share = f"{workload.unspreadable:.0%} of this job cannot be spread over cores"
+    return f"{share}; the largest part of that is {workload.limit}. If the disk keeps up, {times}."

@@ -1,7 +1,9 @@
+from .conflicts import KeptSuspect as KeptSuspect
 from .conflicts import Suspects as Suspects
 from .conflicts import duplicate_reason as duplicate_reason
 from .conflicts import find_conflicts as find_conflicts
 from .conflicts import in_order as in_order
+from .conflicts import kept_in as kept_in
 from .conflicts import kept_of_source as kept_of_source
 from .conflicts import merged as merged
 from .context import Conflicts as Conflicts
@@ -60,10 +62,12 @@ from .rejects import keys_of as keys_of
 from .row_sets import NO_ROWS as NO_ROWS
 from .row_sets import Frame as Frame
 from .row_sets import StagedRows as StagedRows
-from .scanning import Repeats as Repeats
+from .scanning import KeyHashes as KeyHashes
 from .scanning import hashes as hashes
 from .scanning import numbered as numbered
+from .scanning import repeated_rows as repeated_rows
 from .scanning import scan as scan
+from .scanning import shares_to_search as shares_to_search
 from .scanning import spread as spread
 from .sql_runner import SqlRunner as SqlRunner
 from .sql_runner import TooBig as TooBig

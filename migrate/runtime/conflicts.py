@@ -14,8 +14,10 @@ from migrate.compiler import Entry, Program
 from migrate.runtime.context import Conflicts
 from migrate.runtime.evaluation import Evaluation
 
-# Of all the entities that hold these rows of an entry's source, and perhaps of others.
-Evaluations = Callable[[Entry, Indexes], Iterable[Evaluation]]
+# A suspect that `where` keeps, once for each parent: its row, that parent's row (-1 for none), and its own key.
+# A key with a NULL in it is empty.
+KeptSuspect = tuple[int, int, tuple[str, ...]]
+FindKept = Callable[[Entry, Indexes], Iterable[KeptSuspect]]  # among these rows of an entry's source
 
 
 @dataclass
@@ -33,18 +35,18 @@ def duplicate_reason(program: Program, source: str) -> str:
 
 
 def find_conflicts(
-    program: Program, evaluations: Evaluations, suspects: Suspects, entries: list[Entry] | None = None
+    program: Program, kept: FindKept, suspects: Suspects, entries: list[Entry] | None = None
 ) -> Conflicts:
     """Among all entries, unless some are named. Parents come before their children."""
     entries, nobody = entries or program.source_entries, np.empty(0, np.int64)
-    two_parents = {entry: np.concatenate(rows) for entry, rows in suspects.two_parents.items()}
+    two_parents = {entry: np.concatenate([nobody, *rows]) for entry, rows in suspects.two_parents.items()}
     reasons: dict[int, dict[int, str]] = defaultdict(dict)
     by_key: dict[tuple[str, tuple[str, ...]], set[int]] = defaultdict(set)
     parents: dict[tuple[int, int], list[int]] = defaultdict(list)  # by entry and row
     for entry in entries:
         source = entry.rows.source
         doubtful = np.union1d(suspects.same_key.get(source, nobody), two_parents.get(entry.number, nobody))
-        for row, parent, key in _kept_rows(evaluations, entry, doubtful):
+        for row, parent, key in kept(entry, doubtful) if len(doubtful) else ():
             parents[entry.number, row].append(parent)
             if key and program.schemas[source].unique:
                 by_key[source, key].add(row)
@@ -87,29 +89,24 @@ def merged(*all_conflicts: Conflicts) -> Conflicts:
     return in_order(reasons)
 
 
-def kept_of_source(program: Program, evaluations: Evaluations, source: str, rows: Indexes) -> Indexes:
+def kept_of_source(program: Program, kept: FindKept, source: str, rows: Indexes) -> Indexes:
     """Those of a source's rows that the `where` of some entry keeps."""
-    entries = [entry for entry in program.source_entries if entry.source == source]
-    return np.array([row for entry in entries for row, *_ in _kept_rows(evaluations, entry, rows)], np.int64)
+    entries = [entry for entry in program.source_entries if entry.source == source and len(rows)]
+    return np.array([row for entry in entries for row, *_ in kept(entry, rows)], np.int64)
 
 
-def _kept_rows(evaluations: Evaluations, entry: Entry, suspects: Indexes) -> Iterator[tuple[int, int, tuple[str, ...]]]:
-    """Each suspect that is kept, once for each parent, with that parent's row (-1 for none) and its own key.
-
-    A key with a NULL in it is empty.
-    """
-    for evaluation in evaluations(entry, suspects) if len(suspects) else ():
-        kept = evaluation.ancestor_rows(entry.level, entry.rows)
-        rows = evaluation.source_rows(entry.rows)
-        parents = np.full(len(kept), -1)
-        if entry.rows is not evaluation.top and entry.parent:
-            above = entry.parent.holder.rows
-            parents = evaluation.source_rows(above)[evaluation.ancestor_rows(entry.level, above)]
-        chosen = np.isin(rows[kept], suspects)
-        kept, parents = kept[chosen], parents[chosen]
-        names = evaluation.context.program.schemas[entry.rows.source].key
-        columns = [take(evaluation.column(entry.rows.columns[name], entry.rows), kept) for name in names]
-        whole = np.logical_and.reduce([np.ones(len(kept), np.bool_), *map(is_valid, columns)])
-        parts = [format_values(values) for values in columns]
-        for place, row in enumerate(rows[kept].tolist()):
-            yield row, int(parents[place]), tuple(part[place] for part in parts) if whole[place] else ()
+def kept_in(evaluation: Evaluation, entry: Entry, suspects: Indexes) -> Iterator[KeptSuspect]:
+    kept = evaluation.ancestor_rows(entry.level, entry.rows)
+    rows = evaluation.source_rows(entry.rows)
+    parents = np.full(len(kept), -1)
+    if entry.rows is not evaluation.top and entry.parent:
+        above = entry.parent.holder.rows
+        parents = evaluation.source_rows(above)[evaluation.ancestor_rows(entry.level, above)]
+    chosen = np.isin(rows[kept], suspects)
+    kept, parents = kept[chosen], parents[chosen]
+    names = evaluation.context.program.schemas[entry.rows.source].key
+    columns = [take(evaluation.column(entry.rows.columns[name], entry.rows), kept) for name in names]
+    whole = np.logical_and.reduce([np.ones(len(kept), np.bool_), *map(is_valid, columns)])
+    parts = [format_values(values) for values in columns]
+    for place, row in enumerate(rows[kept].tolist()):
+        yield row, int(parents[place]), tuple(part[place] for part in parts) if whole[place] else ()

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from migrate.codec import Indexes
 from migrate.compiler import FunctionCall, LookupTable, Program
-from migrate.runtime.lookups import SavedLookup
+from migrate.core import Saved
+from migrate.runtime.lookups import Lookup
 from migrate.runtime.sql_runner import SqlRunner
 from migrate.sources import Decoder
 
@@ -20,7 +21,7 @@ class RuntimeContext:
     sql: SqlRunner = field(default_factory=SqlRunner)
     memory: int = sys.maxsize  # for the rows of one evaluation
     entity_memory: int = sys.maxsize  # for one entity alone, which cannot be halved
-    lookups: Mapping[LookupTable, SavedLookup] = field(default_factory=dict)
+    lookups: Mapping[LookupTable, Saved[Lookup]] = field(default_factory=dict)
     prepared: Mapping[FunctionCall, object] = field(default_factory=dict)  # what functions made of their sources
     conflicts: Conflicts = field(default_factory=dict)
     # The driving source's conflicts that are refusals by a target, by row: each one's record, field, value and reason.

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from migrate.codec import format_values, single, take
 from migrate.compiler import FailurePoint, FunctionCall, LookupTable, Node
-from migrate.core import MigrateError, Mistakes, masked
+from migrate.core import MigrateError, Mistakes, Saved, masked
 from migrate.functions import arrow_type
 from migrate.mapping import is_code_table
 from migrate.runtime.code_tables import only_answers
 from migrate.runtime.context import RuntimeContext
 from migrate.runtime.faults import Faults
 from migrate.runtime.indexes import KeyIndex, differ
-from migrate.runtime.lookups import Lookup, SavedLookup
+from migrate.runtime.lookups import Lookup
 from migrate.runtime.scanning import scan
 from migrate.sources import Source
 
@@ -25,7 +25,7 @@ _CLASHES_SHOWN = 10
 
 def with_lookups(context: RuntimeContext, sources: Mapping[str, Source], folder: Path) -> RuntimeContext:
     lookups = {
-        table: SavedLookup.save(folder / f"lookup-{table.number}", build_lookup(context, table, sources[table.source]))
+        table: Saved(folder / f"lookup-{table.number}", build_lookup(context, table, sources[table.source]))
         for table in context.program.lookups
     }
     made: dict[tuple[str, str], object] = {}

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from migrate.codec import Indexes, Mask
 from migrate.runtime.faults import NO_FAULTS, Faults
+from migrate.runtime.indexes import rows_of
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,13 @@ class StagedRows:
         """A batch straight from its source."""
         rows = np.arange(first_row, first_row + len(stored))
         return cls(stored, rows, rows, rows, rows)
+
+    def of(self, entities: Indexes) -> "StagedRows":
+        """Those that belong to these entities."""
+        if self.stored is None or not len(own := np.flatnonzero(np.isin(self.entities, entities))):
+            return NO_ROWS
+        columns = (values[own] for values in (self.rows, self.entities, self.ids, self.parents))
+        return StagedRows(rows_of(self.stored, own), *columns)
 
 
 NO_ROWS = StagedRows(None, *[np.empty(0, np.int64)] * 4)

@@ -1,6 +1,7 @@
 """One pass over a source's stored batches, evaluating a few nodes of one level."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -42,40 +43,44 @@ def hashes(context: RuntimeContext, columns: Sequence[pa.Array]) -> Indexes:
     return to_numpy(single(found.column(0)))
 
 
-class Repeats:
-    """Finds the rows whose hash another row has too. The hashes wait on disk, and are sorted a share at a time."""
+class KeyHashes:
+    """Those of a run of a source's rows. They wait on disk, to be searched for repeats a share at a time."""
 
     _STEP = 2**21
 
-    def __init__(self, path: Path, memory: int) -> None:
-        self.path, self.memory, self.count = path, memory, 0
-        self._rising = True
-        self._last: int | None = None
+    def __init__(self, path: Path, first_row: int = 0) -> None:
+        self.path, self.first_row, self.count = path, first_row, 0
+        self.ends: list[int] | None = []  # the first and last of each batch, as long as every batch rises
         path.write_bytes(b"")
 
     def add(self, hashed: Indexes) -> None:
-        onward = self._last is None or self._last < hashed[0]
-        self._rising = self._rising and onward and bool((hashed[1:] > hashed[:-1]).all())
-        self._last, self.count = hashed[-1], self.count + len(hashed)
+        if self.ends is not None:
+            rises = (hashed[1:] > hashed[:-1]).all()
+            self.ends = self.ends + sorted({int(hashed[0]), int(hashed[-1])}) if rises else None
+        self.count += len(hashed)
         with self.path.open("ab") as file:
             file.write(hashed.data)
 
-    def rows(self) -> Indexes:
-        """In order."""
-        found, shares = [np.empty(0, np.int64)], 0 if self._rising else self.count * 24 // self.memory + 1
-        for share in range(shares):
-            held = np.concatenate(
-                [part if shares == 1 else part[spread(part, shares) == share] for _, part in self._parts()]
-            )
-            held.sort()
-            if len(repeated := np.unique(held[1:][held[1:] == held[:-1]])):
-                found += [first + np.flatnonzero(np.isin(part, repeated)) for first, part in self._parts()]
-        self.path.unlink()
-        return np.sort(np.concatenate(found))
-
-    def _parts(self) -> Iterator[tuple[int, Indexes]]:
+    def __iter__(self) -> Iterator[tuple[int, Indexes]]:
         for first in range(0, self.count, self._STEP):
-            yield first, np.fromfile(self.path, np.int64, self._STEP, offset=8 * first)
+            yield self.first_row + first, np.fromfile(self.path, np.int64, self._STEP, offset=8 * first)
+
+
+def shares_to_search(parts: Sequence[KeyHashes], memory: int, least: int = 1) -> int:
+    """None for keys that rise from row to row, and so cannot repeat."""
+    ends = (end for part in parts for end in part.ends or ())
+    if all(part.ends is not None for part in parts) and all(one < other for one, other in pairwise(ends)):
+        return 0
+    return max(sum(part.count for part in parts) * 24 // memory + 1, min(least, len(parts)))
+
+
+def repeated_rows(parts: Sequence[KeyHashes], share: int, shares: int) -> Indexes:
+    """The rows whose hash is in this share, and is that of another row too."""
+    held = np.concatenate([some if shares == 1 else some[spread(some, shares) == share] for _, some in chain(*parts)])
+    held.sort()
+    if not len(repeated := np.unique(held[1:][held[1:] == held[:-1]])):
+        return repeated
+    return np.concatenate([first + np.flatnonzero(np.isin(some, repeated)) for first, some in chain(*parts)])
 
 
 def spread(hashed: Indexes, shares: int) -> Indexes:

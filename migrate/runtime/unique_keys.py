@@ -12,7 +12,7 @@ from migrate.codec import Indexes, format_values, is_valid, to_arrow
 from migrate.core import MigrateError, masked
 from migrate.runtime.context import RuntimeContext
 from migrate.runtime.rejects import format_keys
-from migrate.runtime.scanning import Repeats, hashes, numbered
+from migrate.runtime.scanning import KeyHashes, hashes, numbered, repeated_rows, shares_to_search
 from migrate.sources import Source
 
 log = logging.getLogger("migrate")
@@ -20,12 +20,13 @@ log = logging.getLogger("migrate")
 
 def check_unique_key(context: RuntimeContext, source: Source, reported: Collection[int], folder: Path) -> None:
     """A row that is repeated exactly changes no value, so it only gives a warning."""
-    schema, repeats = source.schema, Repeats(folder / "hashes", context.memory)
+    schema, hashed = source.schema, KeyHashes(folder / "hashes")
     for rows in source.rows(list(schema.key)):
         if len(rows):
-            repeats.add(hashes(context, rows.values.columns))
-    repeated = 0
-    for (key, *_), found in _by_key(source, np.setdiff1d(repeats.rows(), list(reported))).items():
+            hashed.add(hashes(context, rows.values.columns))
+    shares, repeated = shares_to_search([hashed], context.memory), 0
+    alike = [np.empty(0, np.int64), *(repeated_rows([hashed], share, shares) for share in range(shares))]
+    for (key, *_), found in _by_key(source, np.setdiff1d(np.concatenate(alike), list(reported))).items():
         if len(found) > 1:
             one, other = [numbers[0] for numbers in found.values()][:2]
             columns = context.program.key_label(schema.name)

@@ -1,3 +1,5 @@
+from .batches import StoredBatch as StoredBatch
+from .batches import spooled as spooled
 from .cells import HoldsCells as HoldsCells
 from .cells import NumberSurvey as NumberSurvey
 from .cells import SheetLine as SheetLine

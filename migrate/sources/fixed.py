@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,20 @@ import pyarrow as pa
 from migrate.codec import BATCH_BYTES, Indexes, Mask, to_arrow
 from migrate.core import MigrateError, Place, Text, stamp_of, start_of, was_written_since
 from migrate.layout import UTF8, YAML_SUFFIXES, layout_yaml, looks_ebcdic, refuse_other_encoding
+from migrate.sources.batches import StoredBatch
 from migrate.sources.containers import refuse_container
 from migrate.sources.options import SourceOptions
 from migrate.sources.records import (
     ByteCounts,
+    PlainBatch,
     RecordDecoder,
     RecordReader,
-    StoredRecords,
+    RecordStorer,
     bytes_of,
     check_start,
     describe,
     hidden_nulls_note,
     no_encoding,
-    refuse_uncovered_data,
 )
 from migrate.sources.source import Extraction, InputAccount, Source
 
@@ -66,21 +68,19 @@ class FixedSource(Source):
         self._counts: ByteCounts | None = None
 
     def stored(self) -> Iterator[pa.RecordBatch]:
-        self._check_unchanged()
-        if self.description.is_utf8_assumed and not self._counts:
-            remedy = "If that is right, give `encoding: windows-1252`; otherwise give its `encoding` or `ccsid`."
-            refuse_other_encoding(self.path, remedy, part=range(self.reader.framing.start, self.reader.framing.end))
-        counts = ByteCounts(self.layout, self.reader.framing, self.reader.types)
-        for records in self.reader.read(counts):
-            if self.checked:
-                refuse_uncovered_data(self.path, self.layout, records, self.reader.types.blank)
-            yield self._stored(records)
-        self._check_unchanged()
-        self._counts = counts
+        with self._counting() as counts:
+            yield from map(self._storer, self.reader.read(counts))
+
+    def batches(self) -> list[StoredBatch] | None:
+        if not self.reader.is_plain:
+            return None
+        with self._counting() as counts:
+            path, store = self.path.resolve(), self._storer
+            return [PlainBatch(path, offset, rows, store) for offset, rows in self.reader.plain_extents(counts)]
 
     def stored_at(self, rows: Indexes) -> Iterator[pa.RecordBatch]:
         if self.reader.is_plain:
-            yield from map(self._stored, self.reader.plain_records_at(rows))
+            yield from map(self._storer, self.reader.plain_records_at(rows))
             return
         first = 0
         for stored in self.stored() if len(rows) else ():
@@ -130,9 +130,20 @@ class FixedSource(Source):
         kept = [field for field in self.layout.column_fields if field.name not in hidden]
         return bytes_of(self.layout.column_fields, self.layout) & ~bytes_of(kept, self.layout)
 
-    def _stored(self, records: StoredRecords) -> pa.RecordBatch:
-        hidden = self._hidden
-        return (records if hidden is None else records.without(hidden, self.reader.types.blank)).stored()
+    @property
+    def _storer(self) -> RecordStorer:
+        return RecordStorer(self.path, self.layout, self.reader.types.blank, self._hidden, self.checked)
+
+    @contextmanager
+    def _counting(self) -> Iterator[ByteCounts]:
+        """A pass over all records, which gives the account."""
+        self._check_unchanged()
+        if self.description.is_utf8_assumed and not self._counts:
+            remedy = "If that is right, give `encoding: windows-1252`; otherwise give its `encoding` or `ccsid`."
+            refuse_other_encoding(self.path, remedy, part=range(self.reader.framing.start, self.reader.framing.end))
+        yield (counts := ByteCounts(self.layout, self.reader.framing, self.reader.types))
+        self._check_unchanged()
+        self._counts = counts
 
     def _check_unchanged(self) -> None:
         if was_written_since(self.path, self.stamp):

@@ -14,9 +14,8 @@ import pyarrow as pa
 from migrate.codec import Indexes, Rows, unpack
 from migrate.core import MigrateError, Place, replacing, sha256
 from migrate.layout import Field, Schema
+from migrate.sources.batches import EXTRACT_AGAIN, StoredBatch, batches_of, changed_snapshot
 from migrate.sources.snapshot import FORMAT, MANIFEST, Part, column_entry, column_of_entry, read_part, write_part
-
-_EXTRACT_AGAIN = "Run without --snapshot and --resume, to copy the source again."
 
 SnapshotOrigin = dict[str, dict[str, str]]
 
@@ -106,6 +105,10 @@ class Source(ABC):
         A fixed file gives raw records, so that workers decode only the columns that rules read.
         """
 
+    def batches(self) -> list[StoredBatch] | None:
+        """Those of `stored`, if other processes can read each by itself."""
+        return None
+
     def rows(self, names: list[str] | None = None) -> Iterator[Rows]:
         for stored in self.stored():
             yield self.decoder(stored, self.names if names is None else names)
@@ -185,7 +188,7 @@ def complete_snapshot(source: Source, extraction: Extraction) -> "Snapshot | Non
         return None
     if snapshot.schema.columns != source.schema.columns or snapshot.origin != source.origin:
         problem = f"was copied from another table, query or layout than source {source.schema.name} now has."
-        raise MigrateError(f"{problem} {_EXTRACT_AGAIN}", Place(extraction.folder))
+        raise MigrateError(f"{problem} {EXTRACT_AGAIN}", Place(extraction.folder))
     snapshot.verify()
     extraction.progress(snapshot.row_count)
     return snapshot.standing_for(source)
@@ -202,7 +205,7 @@ def open_snapshot(folder: Path) -> "Snapshot | None":
             raise MigrateError("was written by a later release of migrate. Upgrade to read it.", Place(path))
         return Snapshot(folder, manifest)
     except (OSError, ValueError, LookupError, TypeError):
-        raise MigrateError(f"cannot be read as a snapshot's manifest. {_EXTRACT_AGAIN}", Place(path)) from None
+        raise MigrateError(f"cannot be read as a snapshot's manifest. {EXTRACT_AGAIN}", Place(path)) from None
 
 
 class Snapshot(Source):
@@ -235,22 +238,28 @@ class Snapshot(Source):
                     count += batch.num_rows
                     yield batch
             except (OSError, pa.ArrowException):
-                raise self._changed(part.file) from None
+                raise changed_snapshot(self.folder / part.file) from None
         if count != self.row_count:
-            raise self._changed(MANIFEST)
+            raise changed_snapshot(self.folder / MANIFEST)
+
+    def batches(self) -> list[StoredBatch]:
+        batches = [batch for part in self.parts for batch in batches_of(self.folder / part.file)]
+        if sum(batch.rows for batch in batches) != self.row_count:
+            raise changed_snapshot(self.folder / MANIFEST)
+        return batches
 
     def verify(self) -> None:
         for part in self.parts:
             path = self.folder / part.file
             if not path.is_file() or sha256(path) != part.sha256:
-                raise self._changed(part.file)
+                raise changed_snapshot(self.folder / part.file)
 
     def snapshot(self, extraction: Extraction) -> Source:
         """Each run's folder stands alone, so the parts are linked into it, or else copied."""
         self.verify()
         if missing := [name for name in self.lacking if name not in self.ignored]:
             raise MigrateError(
-                f"lacks {', '.join(missing)}, which was in `ignore`. {_EXTRACT_AGAIN}", Place(self.folder)
+                f"lacks {', '.join(missing)}, which was in `ignore`. {EXTRACT_AGAIN}", Place(self.folder)
             )
         extraction.progress(self.row_count)
         if len(self.ignored) > len(self.lacking):
@@ -282,7 +291,3 @@ class Snapshot(Source):
 
     def account(self) -> InputAccount:
         return self._account
-
-    def _changed(self, file: str) -> MigrateError:
-        problem = f"is missing, or has changed since the snapshot was made. {_EXTRACT_AGAIN}"
-        return MigrateError(problem, Place(self.folder / file))

@@ -238,6 +238,7 @@ class Span(Recorded):
     name: str
     start: float  # seconds into the run
     seconds: float
+    cpu: float | None = None  # seconds, of the one thread that did it
     worker: str | None = None
 
 

@@ -13,6 +13,7 @@ def test_each_worker_count_is_tried_on_a_sample_and_nothing_is_left(insurer, tmp
     for trial in result.trials:
         assert list(trial.seconds) == ["extraction", "partitioning", "rules", "writing"]
         assert 0 < trial.seconds["writing"] <= trial.seconds[trial.limiting] < trial.total
+        assert 0 < trial.workload.unspreadable < 1
     assert not list(tmp_path.iterdir())
 
 
@@ -32,6 +33,7 @@ def test_a_table_is_timed_and_a_target_table_is_never_loaded(postgresql, job, cl
     done = cli("bench", job.write("mapping.yaml", mapping), "--sample", 1000, "--workers", 2, env={"SECRET": PASSWORD})
     assert done.returncode == 0 and not done.stderr, done.stderr
     assert "for 9,000 rows" in done.stdout and "The limiting stage is" in done.stdout and "Not included" in done.stdout
+    assert "Projection: " in done.stdout and "32 cores would take" in done.stdout
     assert [tuple(row) for row in postgresql.select("SELECT COUNT(*) FROM BENCH_OUT")] == [("0",)]
 
 

@@ -66,6 +66,33 @@ def test_two_workers_give_the_bytes_of_a_local_run(insurer, running, cli_process
     assert insurer.gave_the_right_bytes(tmp_path) and "worker 2" in done.stdout
 
 
+def staged_by(result):
+    return {(task.name, task.worker is not None) for task in result.tasks if task.name in ("regroup", "checksum")}
+
+
+def test_they_stage_the_rows_and_take_the_checksums(insurer, running, tmp_path):
+    result = migrate.run(insurer.mapping, tmp_path, cluster=running.fill().address)
+    assert staged_by(result) == {("regroup", True), ("checksum", True)}
+
+
+def test_sources_that_they_cannot_see_are_copied_for_them(insurer, running, tmp_path):
+    def lose_the_sources():
+        from migrate.engine.workers import cluster
+
+        cluster.stamp_of = lambda path: (path / "on another machine").stat()
+
+    with Client(running.fill().address, set_as_default=False) as client:
+        client.run(lose_the_sources)
+    try:
+        result = migrate.run(insurer.mapping, tmp_path, cluster=running.address)
+    finally:
+        for worker in running.workers:
+            worker.kill()
+            worker.wait()
+    assert staged_by(result) == {("regroup", True), ("checksum", False)}
+    assert insurer.gave_the_right_bytes(tmp_path)
+
+
 def test_a_plan_runs_there_too(running, tmp_path):
     result = migrate.run(PLAN, tmp_path, cluster=running.fill().address)
     assert result and result.workers == 2

@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 import migrate
-from migrate.engine import run
 from migrate.engine.accounting import reconciliation as balances
 from migrate.engine.budget import Budget
+from migrate.engine.staging.partitioning import Staging
 from tests.support.jobs import read_csv
 
 PROTOCOL = """
@@ -160,8 +160,8 @@ def test_differences_that_cancel_out_still_fail(job):
 
 
 def test_an_amount_that_the_partitions_lose_fails_the_run(job, monkeypatch):
-    real = balances.source_totals
-    monkeypatch.setattr(run, "source_totals", lambda *given: [total + Decimal("0.01") for total in real(*given)])
+    real = Staging.source_totals
+    monkeypatch.setattr(Staging, "source_totals", lambda *given: [total + Decimal("0.01") for total in real(*given)])
     assert "0.01 of its total of 65123.42 has no fate" in job.run(mapping(), PROTOCOL, **SMALL).problems[0]
 
 

@@ -7,8 +7,8 @@ import pytest
 
 import migrate
 from migrate.engine.budget import Budget
-from migrate.engine.staging import partitioning as staging
 from migrate.engine.staging import shared_keys
+from migrate.engine.staging.partitioning import Staging
 from tests.support.jobs import read_csv
 
 PROTOCOL = "records: {R: {V: char(9)}}"
@@ -109,8 +109,7 @@ def test_the_result_is_that_of_linking_every_pair(job, monkeypatch, seed):
         return job.lines(), fates, links(job)
 
     *thinned, few = outcome()
-    monkeypatch.setattr(staging, "FEW_PARENTS", 10**6)
-    monkeypatch.setattr(shared_keys, "FEW_PARENTS", 10**6)
+    monkeypatch.setattr(shared_keys.SharedKeys, "crowded", lambda _, children: children < 0)
     *whole, many = outcome()
     assert thinned == whole
     assert few < many
@@ -118,10 +117,10 @@ def test_the_result_is_that_of_linking_every_pair(job, monkeypatch, seed):
 
 def test_pairs_that_are_written_are_spread_over_partitions_that_fit(job, monkeypatch):
     monkeypatch.setattr(Budget, "of", lambda *_: Budget(1, 400_000, 2**28, 2**28))
-    sizes, stage = [], staging.Staging.stage
-    monkeypatch.setattr(staging.Staging, "stage", lambda self, size: sizes.append(size) or stage(self, size))
+    staged, stage = [], Staging.stage
+    monkeypatch.setattr(Staging, "stage", lambda *given: staged.append(stage(*given)) or staged[-1])
     children = {"NO": range(100), "OWNER": [0] * 100, "KIND": [1] * 100, "STATE": ["live"] * 100}
     parents, nothing = {"ID": [0] * 60, "STATE": ["live"] * 60}, pa.table({"N": [1], "PART": [1]}).slice(0, 0)
     assert job.run(mapping(more="shared: true"), PROTOCOL, A=parents, B=children, C=nothing)
     assert len(job.lines()) == 60 + 60 * 100
-    assert sizes[-1] < 10
+    assert staged[-1].size < 10

@@ -1,5 +1,6 @@
 """Tiny budgets force what only huge jobs otherwise meet: many batches, shares of parents, and halved slices."""
 
+import os
 import random
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import pytest
 
 import migrate
 from migrate.engine.budget import Budget
-from migrate.runtime.scanning import Repeats
+from migrate.runtime.scanning import KeyHashes, repeated_rows, shares_to_search
 
 MAPPING = """
 sources:
@@ -74,22 +75,28 @@ def test_a_small_budget_and_another_arrival_order_change_nothing(job, monkeypatc
     assert all(min(counts) > 0 for counts in roomy[1].values())
 
 
+def repeats(parts, memory, folder):
+    """Each part is a list of batches."""
+    kept = []
+    for batches in parts:
+        kept.append(KeyHashes(folder / str(len(kept)), sum(part.count for part in kept)))
+        for batch in batches:
+            kept[-1].add(np.array(batch))
+    shares = shares_to_search(kept, memory)
+    return sorted(row for share in range(shares) for row in repeated_rows(kept, share, shares).tolist())
+
+
 @pytest.mark.parametrize("memory", [10**9, 2_000])
-def test_repeats_are_found_across_batches_and_shares(memory, tmp_path):
+def test_repeats_are_found_across_batches_parts_and_shares(memory, tmp_path):
     hashed = np.random.default_rng(1).integers(-3000, 3000, 2000) * 4096
-    repeats = Repeats(tmp_path / "hashes", memory)
-    for batch in np.array_split(hashed, 7):
-        repeats.add(batch)
+    found = repeats([np.array_split(part, 3) for part in np.array_split(hashed, 4)], memory, tmp_path)
 
-    assert repeats.rows().tolist() == [row for row, value in enumerate(hashed) if (hashed == value).sum() > 1]
+    assert found == [row for row, value in enumerate(hashed) if (hashed == value).sum() > 1]
 
 
-def test_a_repeat_at_the_edge_of_two_rising_batches_is_found(tmp_path):
-    repeats = Repeats(tmp_path / "hashes", 10**6)
-    repeats.add(np.array([1, 2, 3]))
-    repeats.add(np.array([3, 4]))
-
-    assert repeats.rows().tolist() == [2, 3]
+@pytest.mark.parametrize("parts", [[[[1, 2, 3], [3, 4]]], [[[1, 2, 3]], [[3, 4]]], [[[1, 2], [3]], [[3], [4]]]])
+def test_a_repeat_at_the_edge_of_two_rising_batches_is_found(parts, tmp_path):
+    assert repeats(parts, 10**6, tmp_path) == [2, 3]
 
 
 @pytest.mark.parametrize("staging", [2**11, 2**28])
@@ -110,3 +117,93 @@ def test_whole_numbers_order_entities_alike_however_they_are_sorted(job, monkeyp
     """
     assert job.run(mapping, PROTOCOL, A=pa.Table.from_batches(table.to_batches(70)))
     assert [int(line[6:]) for line in job.lines()] == [key for *_, key in sorted(rows, key=lambda r: (-r[0], *r[1:]))]
+
+
+def fixed_files(job, line_end):
+    """With repeated keys, orphans at both levels, and keys that a few or many parents share."""
+    choose = random.Random(2)
+    keys = [*range(150), 7, 7, *[0] * 9, 31]
+    rows = {
+        "A": [f"{key:04}{choose.choice('YYYYN')}" for key in choose.sample(keys, len(keys))],
+        "B": [f"{choose.randrange(4000):04}{choose.choice([0, *range(170)]):04}" for _ in range(700)],
+        "C": [f"{choose.randrange(4000):04}{choose.randrange(10)}" for _ in range(3000)],
+    }
+    fields = {
+        "A": "ID: zoned(4), KEEP: char(1)",
+        "B": "NO: zoned(4), OWNER: zoned(4)",
+        "C": "PART: zoned(4), NOTE: char(1)",
+    }
+    for name, lines in rows.items():
+        (job.folder / f"{name}.dat").write_bytes("".join(line + line_end for line in lines).encode())
+        job.write(f"{name}.yaml", f"encoding: ascii\nfields: {{{fields[name]}}}")
+    job.write("protocol.yaml", PROTOCOL)
+    mapping = MAPPING.replace("where: KEEP", "where: KEEP = 'Y'").replace("C: {}", "C: {key: []}")
+    for name in rows:
+        mapping = mapping.replace(f"{name}: {{key", f"{name}: {{file: {name}.dat, layout: {name}.yaml, key")
+    return mapping
+
+
+def whole_outcome(job, mapping, **options):
+    result = migrate.run(job.write("mapping.yaml", mapping), job.out, **options)
+    assert result, result.problems
+    fates = [(job.out / "audit" / f"fates-{name}.bin").read_bytes() for name in "ABC"]
+    return result, (job.lines(), fates, (job.out / "rejects.csv").read_bytes())
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("line_end", ["", "\n"])
+def test_many_portions_give_what_one_gives(job, monkeypatch, line_end, shared, workers):
+    mapping = fixed_files(job, line_end)
+    if shared:
+        mapping = mapping.replace("key: [ID]", "key: [ID], unique: false").replace(
+            "from: B", "from: B\n    shared: true"
+        )
+    _, expected = whole_outcome(job, mapping)
+    monkeypatch.setattr("migrate.sources.fixed.BATCH_BYTES", 200)
+    monkeypatch.setattr("migrate.engine.staging.portions._MOST_BYTES", 500)
+
+    result, found = whole_outcome(job, mapping, workers=workers)
+
+    assert found[:2] == expected[:2]
+    assert sorted(found[2].splitlines()) == sorted(expected[2].splitlines())
+    assert len([task for task in result.tasks if task.name == "regroup" and task.worker]) > 30
+    assert all(min(counts) > 0 for counts in job.ledger().values())
+    assert migrate.verify(job.out)
+
+
+def test_a_low_limit_on_large_sources_is_staged_by_threads(job, monkeypatch):
+    mapping = fixed_files(job, "")
+    _, expected = whole_outcome(job, mapping, limit=20)
+    monkeypatch.setattr("migrate.engine.budget.MIB", 1)
+    monkeypatch.setattr("migrate.engine.budget.cores", lambda: 2)
+    monkeypatch.setattr("migrate.sources.fixed.BATCH_BYTES", 200)
+
+    result, found = whole_outcome(job, mapping, limit=20)
+
+    assert result.workers == 2 and found[:2] == expected[:2]
+
+
+def test_a_lost_part_of_the_links_is_noticed(job):
+    whole_outcome(job, fixed_files(job, ""))
+    (job.out / "audit" / "links-2-0.arrow").unlink()
+
+    with pytest.raises(migrate.MigrateError, match=r"links-2-0.arrow: is missing or damaged"):
+        migrate.trace(job.out, "12")
+
+
+@pytest.mark.slow
+def test_a_worker_that_dies_while_it_stages_is_replaced(job):
+    fixed, once = fixed_files(job, ""), job.folder / "died"
+
+    def same(key) -> int:
+        if not once.exists():
+            once.touch()
+            os._exit(1)
+        return int(key)
+
+    _, expected = whole_outcome(job, fixed)
+    _, found = whole_outcome(job, fixed.replace("OWNER: ID", "OWNER: same(ID)"), workers=2, functions={"same": same})
+
+    assert once.exists() and found[:2] == expected[:2]
+    assert "died on rows 1 to" in (job.out / "run.log").read_text()

@@ -10,7 +10,7 @@ def loaded_by(code, libraries, folder=None):
 
 
 def test_a_worker_loads_only_what_it_needs():
-    code = "import migrate.engine.workers.tasks, migrate.sources.records.decoder"
+    code = "from migrate.engine.workers.process import load_tasks; load_tasks()"
     assert loaded_by(code, ["pandas", "pydantic", "sqlglot"]).split() == []
 
 

@@ -1,5 +1,5 @@
 from .conflicts import keep_conflicts as keep_conflicts
-from .conflicts import partitions_holding as partitions_holding
+from .conflicts import kept_suspects as kept_suspects
 from .description import keep_description as keep_description
 from .ledger import Ledger as Ledger
 from .mapping_copy import shown_parameter as shown_parameter
@@ -7,7 +7,8 @@ from .queried_rows import QueriedRows as QueriedRows
 from .reconciliation import BalanceSheet as BalanceSheet
 from .reconciliation import amounts_of as amounts_of
 from .reconciliation import balances_of as balances_of
-from .reconciliation import source_totals as source_totals
+from .reconciliation import exact_sum as exact_sum
+from .reconciliation import source_total as source_total
 from .rejected_rows import keep_rejected_rows as keep_rejected_rows
 from .rejects import csv_lines as csv_lines
 from .rejects import reject_lines as reject_lines

@@ -1,30 +1,24 @@
 """Where a run finds the rows that may clash, and how it keeps those that do."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import Indexes, texts, to_arrow, to_numpy
-from migrate.compiler import Entry
+from migrate.codec import Indexes, texts, to_arrow
 from migrate.engine.partitions import Partitions
-from migrate.runtime import Conflicts, Evaluation, RuntimeContext
+from migrate.runtime import Conflicts, Evaluation, KeptSuspect, RuntimeContext, kept_in
 from migrate.store import CONFLICTS, AuditFiles
 
 
-def partitions_holding(
-    context: RuntimeContext, partitions: Partitions, entry: Entry, suspects: Indexes
-) -> Iterator[Evaluation]:
-    touched: set[int] = set()
-    with pa.OSFile(str(partitions.audit.links(entry.number))) as file:
-        reader = pa.ipc.open_file(file)
-        for links in map(reader.get_batch, range(reader.num_record_batches)):
-            entities = to_numpy(links["entity"])[np.isin(to_numpy(links["row"]), suspects)]
-            touched.update(np.unique(partitions.of(entities)).tolist())
+def kept_suspects(context: RuntimeContext, partitions: Partitions, number: int, suspects: Indexes) -> list[KeptSuspect]:
+    """Of an entry's rows. Only the entities that hold a suspect are evaluated."""
+    entry, found = context.program.entry(number), list[KeptSuspect]()
     for piece in partitions.slices:
-        if int(partitions.of(piece.first)) in touched:
-            top = context.program.entry(piece.top)
-            yield Evaluation(context, top.rows, partitions.load(piece, top.walk()))
+        if (top := context.program.entry(piece.top)) in entry.chain():
+            links = partitions.load(piece, [entry], stored=False)[entry.rows]
+            if len(holders := links.entities[np.isin(links.rows, suspects)]):
+                staged = {level: rows.of(holders) for level, rows in partitions.load(piece, top.walk()).items()}
+                found += kept_in(Evaluation(context, top.rows, staged), entry, suspects)
+    return found
 
 
 def keep_conflicts(conflicts: Conflicts, audit: AuditFiles) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from migrate.compiler import Program, Record
 from migrate.core import MigrateError
 from migrate.engine.accounting.queried_rows import QueriedRows
-from migrate.engine.accounting.reconciliation import DIFFERENCE_COLUMNS, BalanceSheet, balances_of
+from migrate.engine.accounting.reconciliation import DIFFERENCE_COLUMNS, BalanceSheet, balances_of, raise_fates
 from migrate.engine.accounting.rejects import COLUMNS, csv_lines
 from migrate.engine.outcomes import SAMPLES, CauseCount, CauseKey, SliceResult, WriteResult
 from migrate.store import (
@@ -58,7 +58,7 @@ class Ledger:
     def add(self, evaluated: SliceResult) -> None:
         for source, rows, fates in evaluated.fates:
             if source in self.fates:
-                np.maximum.at(self.fates[source], rows, fates)
+                raise_fates(self.fates[source], rows, fates)
             else:
                 self.queried.note_lookups(source, rows)
         self._list_rejects(evaluated.rejects, evaluated.causes)

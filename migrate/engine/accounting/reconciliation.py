@@ -5,7 +5,7 @@
 - the target's total, from the values of the records' fields. Each row is also compared with its own records.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal, localcontext
 
 import numpy as np
@@ -17,8 +17,7 @@ from migrate.compiler import Entry, Program, ReconciliationRule, RejectScope, Ro
 from migrate.core import as_text, masked
 from migrate.engine.accounting.rejects import csv_lines
 from migrate.engine.outcomes import Amounts, Compared
-from migrate.runtime import Evaluation, RuntimeContext, differ, keys_of, scan
-from migrate.sources import Source
+from migrate.runtime import Evaluation, differ, keys_of
 from migrate.store import Fate
 
 DIFFERENCE_COLUMNS = ("name", "source", "key", "source_amount", "target_amount", "difference", "row", "entity")
@@ -31,16 +30,13 @@ def balances_of(program: Program) -> list[tuple[Entry, ReconciliationRule]]:
     return [(entry, balance) for entry in program.source_entries for balance in entry.reconciliations]
 
 
-def source_totals(context: RuntimeContext, sources: Mapping[str, Source]) -> list[Decimal | None]:
-    """None for an amount that depends on the row's parent, which the source alone does not give."""
-    totals: list[Decimal | None] = []
-    for _, balance in balances_of(context.program):
-        assert balance.amount.value is not None
-        batches = scan(context, sources[balance.rows.source], balance.rows, [balance.amount.value])
-        with localcontext(prec=_DIGITS):
-            sums = (_sum(_readable(evaluation, balance)[0]) for _, evaluation in batches)
-            totals.append(None if balance.by_parent else sum(sums, Decimal(0)))
-    return totals
+def source_total(balance: ReconciliationRule, batches: Iterable[Evaluation]) -> Decimal:
+    return exact_sum(_sum(_readable(evaluation, balance)[0]) for evaluation in batches)
+
+
+def exact_sum(amounts: Iterable[Decimal]) -> Decimal:
+    with localcontext(prec=_DIGITS):
+        return sum(amounts, Decimal(0))
 
 
 def amounts_of(
@@ -108,6 +104,11 @@ def _sum(values: pa.Array, rows: Indexes | None = None) -> Decimal:
     return Decimal(pc.sum(values.cast(pa.decimal256(_DIGITS, getattr(values.type, "scale", 0)))).as_py())
 
 
+def raise_fates(known: Bytes, rows: Indexes, fates: Bytes) -> None:
+    """Each row keeps the greater. NumPy is ten times as slow with the type of an unpickled array, hence the view."""
+    np.maximum.at(known, rows, fates.view(np.uint8))
+
+
 class BalanceSheet:
     """A row that several parents have counts once, by the ledger's rule: rejected, else written, else filtered."""
 
@@ -125,7 +126,7 @@ class BalanceSheet:
         else:
             rows, counted = np.unique(found.rows, return_index=True)
             before = self._fates[rows]
-            np.maximum.at(self._fates, found.rows, found.fates)
+            raise_fates(self._fates, found.rows, found.fates)
             after = self._fates[rows]
         with localcontext(prec=_DIGITS):
             for fate in _FATES:

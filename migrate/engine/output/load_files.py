@@ -1,6 +1,5 @@
 """One target's files while they are written: their layout, their checksums and the index of their entities."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -54,18 +53,17 @@ class LoadFiles:
             files, firsts = np.unique(placement.file, return_index=True)
             self._split_values.update(zip(files.tolist(), take(values, firsts).to_pylist(), strict=True))
 
-    def checkpoint(self, written: WrittenEntities, placement: Placement) -> list[object]:
-        """Flushes a slice's bytes to disk, and gives the evidence by which a resumed run knows that they still are."""
+    def flush(self, placement: Placement) -> None:
+        """A slice's bytes, to disk."""
         paths = [*placement.paths.values(), *placement.types_paths.values()]
         paths += map(nulls_path, placement.types_paths.values() if self.target.writes_tables else ())
-        with ThreadPoolExecutor(1, "migrate-flush") as thread:  # it mostly waits for the disk
-            flushed, evidence = thread.map(flush, paths), self._evidence(written, placement)
-            list(flushed)
+        for path in paths:
+            flush(path)
         if self._checksum and not self.allocator.with_types:
             self._checksum.uncache()
-        return evidence
 
-    def _evidence(self, written: WrittenEntities, placement: Placement) -> list[object]:
+    def evidence(self, written: WrittenEntities, placement: Placement) -> list[object]:
+        """By which a resumed run knows that a slice's bytes are still there. Slices come in their order."""
         evidence: list[object] = []
         sizes, lines = written.sizes[self.target.number], written.lines[self.target.number]
         order, cuts = by_bucket(placement.file, max(placement.paths, default=0) + 1)

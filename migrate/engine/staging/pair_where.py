@@ -23,8 +23,8 @@ class PairWhere:
         self._values: dict[Node, list[pa.Array]] = {
             node: [] for node in self._outer if node in read and not (isinstance(node, Sql) and node.reason)
         }
-        self._places = np.full(parents + 1, -1)  # of each parent's values; -1 where `where` must see the row itself
-        self._linked = np.zeros(parents + 1, np.int64)
+        self._places = np.full(parents, -1)  # of each parent's values; -1 where `where` must see the row itself
+        self._linked = np.zeros(parents, np.int64)
         self._count = 0
 
     def note(self, evaluation: Evaluation, parents: Indexes) -> None:
@@ -38,13 +38,12 @@ class PairWhere:
         self._places[parents[rows]] = self._count + np.arange(len(rows))
         self._count += len(rows)
 
-    def deciding(self, pairs: Pairs, children: Evaluation, rows: Indexes, outlooks: Indexes) -> Pairs:
-        """`rows` has each child's place in the evaluation."""
-        child, parent, size = pairs.children, pairs.parents, len(rows)
+    def deciding(self, pairs: Pairs, children: Evaluation, outlooks: Indexes) -> Pairs:
+        child, parent, size = pairs.children, pairs.parents, children.frame(self.entry.rows).size
         tested = (np.bincount(child[self._places[parent] < 0], minlength=size) == 0)[child]
         kept = np.zeros(len(child), np.bool_)
         if tested.any():
-            kept[tested] = self._test(children, rows[child[tested]], self._places[parent[tested]])
+            kept[tested] = self._test(children, child[tested], self._places[parent[tested]])
         parents_of = np.bincount(child[kept], minlength=size)
         doomed = outlooks[parent] == Outlook.REJECTED if self.entry.shared else parents_of[child] > 1
         wanted = ~tested | (kept & ~doomed)

@@ -11,26 +11,26 @@ import numpy as np
 
 from migrate.codec import Indexes, Mask
 from migrate.compiler import Entry
+from migrate.engine.staging.linking import FEW_PARENTS
 from migrate.engine.staging.parent_outlooks import Outlook, conditions_of, own_conditions
-from migrate.runtime import by_bucket, places_among
-
-FEW_PARENTS = 3  # so few get every child, which saves a pass over the children
+from migrate.runtime import places_among
 
 
 @dataclass(frozen=True)
 class Pairs:
     children: Indexes  # places in the batch
-    parents: Indexes  # -1 for an orphan
+    parents: Indexes
     contested: Indexes  # the children that have several parents, though they may be linked to only one
 
 
 class SharedKeys:
-    """A key goes by the first parent that has it. Index -1, of an orphan, finds one more key with no parents."""
+    """A key goes by the first parent that has it."""
 
-    def __init__(self, firsts: Indexes) -> None:
-        self.keys = firsts
-        self._members, self._starts = by_bucket(firsts, len(firsts))
-        self.parents = np.append(np.diff(self._starts), 0)
+    def __init__(self, members: Indexes, starts: Indexes) -> None:
+        """The parents in the order of their keys, and where those of each key start."""
+        self._members, self._starts, self.parents = members, starts, np.diff(starts)
+        self.keys = np.empty(len(members), np.int64)
+        self.keys[members] = places_among(self.parents)[0]
         # Of each key's parents, the first `_with_all` get every child, and the next `_with_few` share them out.
         self._with_all, self._with_few = self.parents, np.zeros_like(self.parents)
         self._crowded = np.zeros(len(self.parents), np.bool_)
@@ -39,7 +39,7 @@ class SharedKeys:
     def crowded(self, children: Indexes) -> Mask:
         """The keys whose pairs are far more than their rows. `children` counts by key."""
         many: Mask = self.parents * children > 2 * (self.parents + children)
-        return many & (self.parents > FEW_PARENTS)
+        return many
 
     def thin_out(self, entry: Entry, crowded: Mask, kept: Indexes, outlooks: Indexes) -> int:
         """`kept` counts the children that `where` may keep. Returns the most that are written with many parents."""
@@ -76,8 +76,7 @@ class SharedKeys:
             child = children[beyond]
             card = turn[child] + (places[beyond] - with_all[child]) * deck[child]
             places[beyond] = with_all[child] + card // each[child] % with_few[child]
-            found = keys[children]
-            parents = np.where(found < 0, -1, self._members.take(self._starts[found] + places, mode="clip"))
+            parents = self._members[self._starts[keys[children]] + places]
             yield Pairs(children, parents, some[with_few[some] > 1])
 
 

@@ -5,3 +5,4 @@ from .pool import Worker as Worker
 from .pool import local_workers as local_workers
 from .schedule import Schedule as Schedule
 from .schedule import Work as Work
+from .task_queue import TaskQueue as TaskQueue

@@ -5,13 +5,13 @@ import threading
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from migrate.core import VERSION, MigrateError, Place, UsageError
+from migrate.core import VERSION, MigrateError, Place, UsageError, stamp_of
 from migrate.engine.budget import PROCESS_BYTES, Budget
 from migrate.engine.workers.pool import Worker, WorkerLost
 
@@ -61,6 +61,13 @@ class ClusterWorker(Worker):
         super().__init__(name)
         self._cluster = cluster
 
+    def all_see(self, paths: Collection[Path]) -> bool:
+        try:
+            answers = self._cluster.client.run(_stamps, list(paths), on_error="return")
+        except (OSError, RuntimeError, CancelledError):  # the next task finds out what became of the cluster
+            return False
+        return all(answer == _stamps(paths) for answer in answers.values())
+
     def _call(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """The task is tied to its Dask worker, so that it is for the engine to count deaths and try again."""
         from distributed import KilledWorker
@@ -85,6 +92,10 @@ class ClusterWorker(Worker):
         if error:
             raise error
         return outcome
+
+
+def _stamps(paths: Collection[Path]) -> dict[str, list[int]]:
+    return {str(path): list(stamp_of(path)) for path in paths}
 
 
 class _Call:
@@ -158,7 +169,7 @@ def _check_workers(client: Any, folder: Path) -> None:
 
 
 def _budget(client: Any, count: int, memory: int | None) -> Budget:
-    """--memory is for this machine, which stages the rows. A partition must fit the smallest Dask worker."""
+    """--memory is for this machine, which sorts and indexes keys. A partition must fit the smallest Dask worker."""
     here = Budget.of(memory, 1)
     described = client.scheduler_info(n_workers=-1)["workers"].values()
     # Dask pauses a worker at 80% of its limit.

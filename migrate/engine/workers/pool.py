@@ -1,20 +1,27 @@
 """Workers: each runs one task at a time, and keeps what it has evaluated until it is told where to put it."""
 
+import logging
 import os
 import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
+from migrate.core import MigrateError
+
+MAX_ATTEMPTS = 3
 _SERVE = "from migrate.engine.workers.process import serve; serve()"
 
 # glibc would hand each partition's arrays back to the system, and have them zeroed again for the next.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 _early: list[subprocess.Popen[bytes]] = []
+
+log = logging.getLogger("migrate")
 
 
 class WorkerLost(Exception):
@@ -22,13 +29,17 @@ class WorkerLost(Exception):
 
 
 class Worker:
-    """On its own, a thread: for a small job, or one worker, no process need start. Runs may share a worker."""
+    """On its own, a thread: for few rules, or one worker, no process need start. Runs may share a worker."""
 
     def __init__(self, name: str) -> None:
         self.name, self._turns = name, ThreadPoolExecutor(1, "migrate-worker")
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         return self._turns.submit(self._call, function, arguments)
+
+    def all_see(self, paths: Collection[Path]) -> bool:
+        """Whether this worker and its fellows find the same files under these paths as this process does."""
+        return True
 
     def stop(self) -> None:
         self._turns.shutdown()
@@ -78,15 +89,25 @@ class ProcessWorker(Worker):
 
 
 @contextmanager
-def local_workers(count: int) -> Iterator[list[Worker]]:
+def local_workers(count: int, *, threads: bool = False) -> Iterator[list[Worker]]:
     workers: list[Worker] = []
     try:
         for number in range(1, count + 1):
-            workers.append((Worker if count == 1 else ProcessWorker)(f"worker {number}"))
+            workers.append((Worker if threads or count == 1 else ProcessWorker)(f"worker {number}"))
         yield workers
     finally:
         for worker in workers:
             worker.stop()
+
+
+def note_loss(worker: Worker, about: object, losses: int) -> None:
+    """Raises if a task that has lost so many workers is not to be tried again."""
+    if losses == MAX_ATTEMPTS:
+        raise MigrateError(
+            f"a worker died {MAX_ATTEMPTS} times on {about}. If the system killed it for lack of memory,"
+            " lower --memory or --workers, and run again with --resume."
+        ) from None
+    log.warning("%s died on %s. It is replaced, and the work is done again.", worker.name, about)
 
 
 def start_early(count: int) -> None:

@@ -23,7 +23,7 @@ def serve() -> None:
     waiting: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     gc.disable()  # imports make many objects and no garbage
-    import_module("migrate.engine.workers.tasks")  # while the engine starts up
+    load_tasks()  # while the engine starts up
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
@@ -32,6 +32,11 @@ def serve() -> None:
             pickle.dump(_answer(waiting.get()), answers)
             answers.flush()
     os._exit(1)
+
+
+def load_tasks() -> None:
+    for module in "engine.workers.tasks", "engine.staging.linking", "sources.records.batches":
+        import_module(f"migrate.{module}")
 
 
 def _listen(requests: BinaryIO, waiting: SimpleQueue[bytes]) -> None:

@@ -1,10 +1,8 @@
 """Hands slices to workers. Each is evaluated, given its offsets in order, written, and then finished in order."""
 
-import logging
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -13,13 +11,11 @@ from typing import Any
 from migrate.core import MigrateError
 from migrate.engine.outcomes import Placement, SliceResult, WriteResult
 from migrate.engine.partitions import Slice
+from migrate.engine.timeline import Timed, Timeline, timed
 from migrate.engine.workers import tasks
-from migrate.engine.workers.pool import Worker, WorkerLost
+from migrate.engine.workers.pool import Worker, WorkerLost, note_loss
 
-MAX_ATTEMPTS = 3
 _MOST_HELD = 2  # by one worker: the second keeps it busy while the first waits for its place
-
-log = logging.getLogger("migrate")
 
 
 @dataclass(eq=False)
@@ -40,11 +36,15 @@ class Schedule:
         setup: Path,
         workers: list[Worker],
         allocate: Callable[[SliceResult], list[Placement]],
-        timed: Callable[[str, str, float, float], None],
+        timeline: Timeline,
+        occupied: dict[Future[None], Worker],
     ) -> None:
-        self.setup, self.workers, self.allocate, self.timed = setup, workers, allocate, timed
+        """The `occupied` workers join in as they end what is left of staging."""
+        self.setup, self.workers, self.allocate, self.timeline = setup, workers, allocate, timeline
         self._queue: deque[Work] = deque()
-        self._busy: dict[Future[Any], tuple[Worker, Work]] = {}
+        self._busy: dict[Future[Any], tuple[Worker, Work | None]] = {
+            ended: (worker, None) for ended, worker in occupied.items()
+        }
 
     def finished(self, works: Iterable[Work]) -> Generator[Work, None, None]:
         self._queue.extend(works)
@@ -56,15 +56,15 @@ class Schedule:
                 while self._queue and self._queue[0].write_result:
                     yield self._queue.popleft()
                 for future in wait(self._busy, return_when=FIRST_COMPLETED).done:
-                    self._receive(future, *self._busy.pop(future))
+                    worker, work = self._busy.pop(future)
+                    if work:
+                        self._receive(future, worker, work)
                 self._allocate_in_order()
         except Exception:
             wait(self._busy)  # or a task could still be writing when the files are cleared away
             raise
         finally:
-            for worker in self.workers:
-                with suppress(RuntimeError):  # a plan that was interrupted has stopped its workers
-                    worker.submit(tasks.forget, self.setup)
+            tasks.forget_everywhere(self.workers, self.setup)
 
     def _window(self) -> list[Work]:
         return list(islice(self._queue, 4 * _MOST_HELD * len(self.workers)))
@@ -75,36 +75,31 @@ class Schedule:
         unevaluated = [work for work in open_work if not work.evaluated]
         work = next((work for work in held if work.placements is not None), None)
         if work:
-            future = worker.submit(tasks.write_slice, self.setup, work.piece, work.placements)
+            future = worker.submit(timed, tasks.write_slice, self.setup, work.piece, work.placements)
         else:
             work = next((work for work in unevaluated if not work.running), None)
             # Everything held may be waiting for the first unevaluated slice, so that one is never refused.
             if work is None or (len(held) >= _MOST_HELD and work is not unevaluated[0]):
                 return
-            future = worker.submit(tasks.evaluate_slice, self.setup, work.piece, work.passed_over)
+            future = worker.submit(timed, tasks.evaluate_slice, self.setup, work.piece, work.passed_over)
         work.holder, work.running = worker, True
         self._busy[future] = worker, work
 
     def _receive(self, future: Future[Any], worker: Worker, work: Work) -> None:
         work.running = False
         try:
-            timed: tasks.Timed[Any] = future.result()
+            done: Timed[Any] = future.result()
         except WorkerLost:
             work.losses += 1
-            if work.losses == MAX_ATTEMPTS:
-                raise MigrateError(
-                    f"a worker died {MAX_ATTEMPTS} times on {work.piece}. If the system killed it for lack of memory,"
-                    " lower --memory or --workers, and run again with --resume."
-                ) from None
-            log.warning("%s died on %s. It is replaced, and the work is done again.", worker.name, work.piece)
+            note_loss(worker, work.piece, work.losses)
             work.holder = worker if work.evaluated else None
             return
-        self.timed("write" if work.evaluated else "rules", worker.name, timed.start, timed.seconds)
+        self.timeline.task("write" if work.evaluated else "rules", worker.name, done)
         if work.evaluated:
-            work.write_result, work.holder = timed.outcome, None
-        elif timed.outcome:
-            work.evaluated = timed.outcome
-            work.holder = worker if timed.outcome.written else None
+            work.write_result, work.holder = done.outcome, None
+        elif done.outcome:
+            work.evaluated = done.outcome
+            work.holder = worker if done.outcome.written else None
         elif len(work.piece) == 1:
             raise MigrateError(
                 f"entity {work.piece.end:,}, counted in the order of the output, alone does not fit in memory."

@@ -34,7 +34,8 @@ def timeline_chart(result: RunResult) -> Chart:
     seconds = max(result.seconds, 0.001, *(span.start + span.seconds for span in result.stages))
     lanes: dict[str, list[Span]] = defaultdict(list)
     for task in result.tasks:
-        lanes[task.worker or ""].append(task)
+        if task.worker:
+            lanes[task.worker].append(task)
     names = sorted(lanes, key=lambda name: (len(name), name))
     return Chart(
         _bars(with_compiling(result.stages), WIDTH / seconds),

@@ -1,14 +1,15 @@
 """The terminal view of a bench."""
 
-from migrate.engine import BenchResult, Trial
+from migrate.engine import BenchResult, Timing
 from migrate.report.terminal.screen import SUCCEEDED, console, say
 from migrate.report.terminal.tables import Figure, table
+from migrate.report.throughput import projection_of
 from migrate.report.wording import counted, duration
 
 _TOO_QUICK = 0.02  # seconds that tell nothing of a pace
 _REMEDIES = {
     "extraction": "More workers help only as far as the host and the line keep up; a file is parsed by one process.",
-    "partitioning": "It runs in one process, so faster cores help, and more of them do not.",
+    "partitioning": "More cores shorten it, apart from sorting the keys.",
     "rules": "More cores, or a cluster, shorten it.",
     "writing": "More cores shorten it until the disk is the limit.",
 }
@@ -24,6 +25,8 @@ def show_bench(result: BenchResult) -> None:
     screen.print(table(f"Rows of {result.source} a second, with all that belongs to them", headings, rows))
     share = best.seconds[best.limiting] / max(best.total, 0.001)
     say(screen, f"The limiting stage is {best.limiting}, with {share:.0%} of the time. {_REMEDIES[best.limiting]}")
+    if projection := projection_of(best.workload):
+        say(screen, f"Projection: {projection}")
     for part in result.left_out:
         say(screen, f"Not included: {part}.", "yellow")
     for code in result.python_code:
@@ -32,5 +35,5 @@ def show_bench(result: BenchResult) -> None:
     say(screen, f"Projected full run: {duration(best.total)} for {work}, from a sample of {best.sample:,}.", SUCCEEDED)
 
 
-def _rates(trial: Trial, rows: int) -> list[int | Figure]:
+def _rates(trial: Timing, rows: int) -> list[int | Figure]:
     return [Figure("at once") if seconds < _TOO_QUICK else round(rows / seconds) for seconds in trial.seconds.values()]

@@ -44,7 +44,7 @@ def show_run(result: RunResult) -> None:
         say(screen, f"Changes: {', '.join(f'{count:,} by {name}()' for name, count in changes.items())}.")
     for warning in warnings_of(result):
         say(screen, warning, "yellow")
-    if result.tasks:
+    if _rules_ran(result):
         screen.print("", _throughput(result), "")
     for each in result.reconciliations:
         show_amounts(each.name, each)
@@ -52,6 +52,10 @@ def show_run(result: RunResult) -> None:
         say(screen, describe_delta(result.delta))
     loss = "only those tables were delivered" if result.committed else "no load file was delivered"
     return show_verdict(result, result.problems, loss)
+
+
+def _rules_ran(result: RunResult) -> bool:
+    return any(task.name == "rules" for task in result.tasks)
 
 
 def _are_among(passed: "PassedOver", sheets: Collection[object]) -> bool:
@@ -94,7 +98,7 @@ def show_verdict(result: "RunResult | PlanResult", problems: list[str], loss: st
 def _ledger(result: RunResult) -> Group:
     counts = ["read", "written", *["unchanged"] * bool(result.delta), "filtered", "rejected"]
     rows = [(name, *(getattr(ledger, count) for count in counts)) for name, ledger in result.sources.items()]
-    return table("Ledger", ["Source", *map(str.capitalize, counts)], rows if result.tasks or result else [])
+    return table("Ledger", ["Source", *map(str.capitalize, counts)], rows if _rules_ran(result) or result else [])
 
 
 def _causes(result: RunResult) -> Group:
@@ -136,6 +140,7 @@ def _throughput(result: RunResult) -> Table:
         "Seconds": ", ".join(f"{name} {seconds:.2f}" for name, seconds in speed.stages.items()),
         "Busy": ", ".join(f"{name} {share:.0%}" for name, share in speed.workers.items()),
     }
+    lines |= {"Projection": speed.projection} if speed.projection else {}
     grid = Table.grid(padding=(0, 1))
     for label, line in lines.items():
         grid.add_row(Text(label, "bold"), Text(printable(line)))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from migrate.codec import Indexes
 from migrate.compiler import Entry, SourceRows
 from migrate.core import MigrateError
-from migrate.runtime.conflicts import Evaluations, Suspects, find_conflicts, kept_of_source, merged
+from migrate.runtime.conflicts import KeptSuspect, Suspects, find_conflicts, kept_in, kept_of_source, merged
 from migrate.runtime.context import Conflicts, RuntimeContext
 from migrate.runtime.evaluation import Evaluation
 from migrate.runtime.level_rows import identities
@@ -24,6 +24,9 @@ Staged = dict[SourceRows, StagedRows]
 Outcome = TypeVar("Outcome")
 
 _PIECE_ROWS = 10_000
+
+# Of all the entities that hold these rows of an entry's source, and perhaps of others.
+Evaluations = Callable[[Entry, Indexes], Iterable[Evaluation]]
 
 
 class Linker(ABC):
@@ -63,11 +66,11 @@ class Linker(ABC):
         )
 
     def with_conflicts(self, holding: Evaluations, suspects: Suspects, of_queries: Conflicts) -> RuntimeContext:
-        conflicts = merged(of_queries, find_conflicts(self.program, holding, suspects))
+        conflicts = merged(of_queries, find_conflicts(self.program, partial(_kept, holding), suspects))
         return replace(self.sources.context, conflicts=conflicts)
 
     def query_conflicts(self, holding: Evaluations) -> Conflicts:
-        return self.sources.queries.duplicates(partial(kept_of_source, self.program, holding)).conflicts
+        return self.sources.queries.duplicates(partial(kept_of_source, self.program, partial(_kept, holding))).conflicts
 
     @abstractmethod
     def _pairs(self, entry: Entry, survey: Evaluation) -> tuple[Indexes, Indexes]:
@@ -97,3 +100,7 @@ def in_pieces(rows: Indexes | range, work: Callable[[Indexes], Outcome], most: i
             yield from in_pieces(piece, work, (len(piece) + 1) // 2)
         else:
             yield outcome
+
+
+def _kept(holding: Evaluations, entry: Entry, suspects: Indexes) -> list[KeptSuspect]:
+    return [kept for evaluation in holding(entry, suspects) for kept in kept_in(evaluation, entry, suspects)]

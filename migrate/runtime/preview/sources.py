@@ -23,13 +23,13 @@ from migrate.compiler import (
     SourceRows,
     Sql,
 )
-from migrate.core import stamp_of
+from migrate.core import Saved, stamp_of
 from migrate.mapping import source_with_parameters
 from migrate.runtime.context import RuntimeContext
 from migrate.runtime.derived import CrossReference, DerivedSource, FollowedQueries, LineageFile, QuerySource
 from migrate.runtime.job import Job
 from migrate.runtime.lookup_tables import build_lookup, whole_table
-from migrate.runtime.lookups import SavedLookup
+from migrate.runtime.lookups import Lookup
 from migrate.runtime.preview.cache import Cache, Made
 from migrate.runtime.sql_runner import SqlRunner
 from migrate.runtime.unique_keys import check_unique_key
@@ -180,9 +180,9 @@ class PreviewSources(Mapping[str, Source]):
         calls = [node for node in program.nodes if isinstance(node, FunctionCall) and node.function.prepare]
         return replace(context, lookups=lookups, prepared={node: self._prepared(node) for node in calls if node.source})
 
-    def _lookup(self, context: RuntimeContext, table: LookupTable) -> SavedLookup:
-        def make(folder: Path) -> SavedLookup:
-            return SavedLookup.save(folder / "lookup", build_lookup(context, table, self[table.source]))
+    def _lookup(self, context: RuntimeContext, table: LookupTable) -> Saved[Lookup]:
+        def make(folder: Path) -> Saved[Lookup]:
+            return Saved(folder / "lookup", build_lookup(context, table, self[table.source]))
 
         rows, _ = context.conflicts.get(table.conflict_number, (np.empty(0), []))
         version = tuple(table.columns), rows.tobytes()

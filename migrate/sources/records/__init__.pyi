@@ -1,11 +1,11 @@
 from .account import ByteCounts as ByteCounts
+from .batches import PlainBatch as PlainBatch
+from .batches import RecordStorer as RecordStorer
 from .checks import check_start as check_start
 from .decoder import RecordDecoder as RecordDecoder
-from .decoder import StoredRecords as StoredRecords
 from .description import chosen_record as chosen_record
 from .description import describe as describe
 from .description import no_encoding as no_encoding
-from .fit import refuse_uncovered_data as refuse_uncovered_data
 from .nulls import hidden_nulls_note as hidden_nulls_note
 from .positions import bytes_of as bytes_of
 from .reader import RecordReader as RecordReader

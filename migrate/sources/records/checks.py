@@ -7,8 +7,9 @@ from migrate.codec import kernels as kernels
 from migrate.core import MigrateError, Place, from_data
 from migrate.layout import Kind
 from migrate.sources.records.alphabet import check_alphabet, refuse_utf8
+from migrate.sources.records.batches import refuse_uncovered_data
 from migrate.sources.records.description import Description
-from migrate.sources.records.fit import Fit, refuse_uncovered_data
+from migrate.sources.records.fit import Fit
 from migrate.sources.records.reader import RecordReader
 from migrate.sources.records.sample import certain_fields
 from migrate.sources.records.transfer import refuse_translated_layout, refuse_translated_values

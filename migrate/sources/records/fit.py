@@ -12,10 +12,9 @@ from migrate.codec import Bytes, Framing, Indexes, Mask, read_bytes
 from migrate.core import MigrateError, Place, from_data
 from migrate.layout import UTF8, CodePage, Field, Kind, Layout
 from migrate.sources.options import SourceOptions
-from migrate.sources.records.decoder import StoredRecords
 from migrate.sources.records.lines import LineLength
 from migrate.sources.records.period import other_record_length, repeats, word_starts
-from migrate.sources.records.positions import bytes_of, format_positions
+from migrate.sources.records.positions import bytes_of
 from migrate.sources.records.sample import SAMPLE_FIELDS, certain_fields, count_malformed, digit_fields
 
 _PERIOD_BYTES = 2**16
@@ -202,15 +201,3 @@ class Fit:
 def _is_heading(line: str, field: Field) -> bool:
     """A name may be cut to its field's width."""
     return field.width > 1 and line[field.offset : field.end].strip() == field.name.upper()[: field.width]
-
-
-def refuse_uncovered_data(path: Path, layout: Layout, records: StoredRecords, blank: int) -> None:
-    gaps = ~bytes_of(layout.fields, layout)
-    if gaps.any():
-        gaps[gaps] = ~np.isin(records.matrix[:, gaps][records.is_readable], (blank, 0)).all(axis=0)
-    if gaps.any():
-        raise MigrateError(
-            f"has data at positions {format_positions(gaps)} of its records, which no field of the layout covers."
-            " Add a field there, or a filler to pass it over.",
-            Place(path),
-        )

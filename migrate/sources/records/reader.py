@@ -57,12 +57,8 @@ class RecordReader:
 
     def read(self, counts: ByteCounts) -> Iterator[StoredRecords]:
         if self.is_plain:
-            step = self.batch_rows * self.layout.length
-            for offset in range(self.framing.start, self.framing.end, step):
-                data = read_bytes(self.path, offset, min(step, self.framing.end - offset))
-                counts.add_rows(len(data))
-                counts.add_unread(np.array([self.layout.length]), len(data) // self.layout.length)
-                yield StoredRecords(data.reshape(-1, self.layout.length))
+            for offset, count in self.plain_extents(counts):
+                yield StoredRecords(read_bytes(self.path, offset, count * self.layout.length).reshape(count, -1))
             return
         for chunk, rows in self._chunks():
             counts.add_chunk(chunk, rows)
@@ -71,6 +67,15 @@ class RecordReader:
                 if not self.expander:
                     counts.add_unread(records.own_lengths[records.is_readable])
                 yield records
+
+    def plain_extents(self, counts: ByteCounts) -> Iterator[tuple[int, int]]:
+        """Where each batch starts, and its rows."""
+        length = self.layout.length
+        for offset in range(self.framing.start, self.framing.end, self.batch_rows * length):
+            count = min(self.batch_rows, (self.framing.end - offset) // length)
+            counts.add_rows(count * length)
+            counts.add_unread(np.array([length]), count)
+            yield offset, count
 
     def plain_records_at(self, rows: Indexes) -> Iterator[StoredRecords]:
         length = self.layout.length
