@@ -12,8 +12,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from bench_run import POLICY_BYTES, product, verdict
-from measuring import MIGRATE, measure, reference_job
+from bench_run import POLICY_BYTES
+from measuring import MIGRATE, measure, product, reference_job, verdict
 from wide_job import wide_job
 
 from migrate.store.audit_files import AuditFiles, Fate

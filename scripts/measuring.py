@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import psutil
@@ -21,6 +21,7 @@ MIGRATE = Path(sys.executable).with_name("migrate")
 class Cost:
     wall: float
     cpu: float
+    own_cpu: float  # of the command's own process, without those that it started
     memory: float  # the most that all processes held at one moment, in bytes
 
 
@@ -39,13 +40,15 @@ def measure(*command):
 
     watcher = threading.Thread(target=watch)
     watcher.start()
-    status, wall, after = process.wait(), time.perf_counter() - started, os.times()
+    os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # its own times can be read until it is waited for
+    wall, own = time.perf_counter() - started, psutil.Process(process.pid).cpu_times()
+    status, after = process.wait(), os.times()
     ended.set()
     watcher.join()
     if status:
         sys.exit(f"{' '.join(map(str, command))} exited with {status}")
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return Cost(wall, cpu, peak)
+    return Cost(wall, cpu, own.user + own.system, peak)
 
 
 def medians(commands, rounds, before=lambda name: None):
@@ -56,10 +59,7 @@ def medians(commands, rounds, before=lambda name: None):
             before(name)
             costs[name].append(measure(*command))
     return {
-        name: Cost(
-            *(statistics.median(getattr(cost, part) for cost in taken[1:]) for part in ("wall", "cpu", "memory"))
-        )
-        for name, taken in costs.items()
+        name: Cost(*map(statistics.median, zip(*map(astuple, taken[1:]), strict=True))) for name, taken in costs.items()
     }
 
 

@@ -272,10 +272,8 @@ class _Run:
         size = sum(source.size() for source in sources.values())
         if self.settings.workers is not None or not is_small(size, self.settings.limit):
             return local_workers(self.budget.workers)
-        return local_workers(
-            1 if is_small(size, None) or self.job.functions or self.job.python_code else self.budget.workers,
-            threads=True,
-        )
+        alone = is_small(size, None) or self.job.functions or self.job.python_code
+        return local_workers(1 if alone else self.budget.workers, threads=True)
 
     def _warm_up(self, queue: TaskQueue, program: Program, entities: int) -> None:
         """Only where each worker is sure to have rows enough to compile its rules for."""
