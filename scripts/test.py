@@ -1,4 +1,7 @@
-"""Installs all that the tests need, then runs the linters and the tests. Arguments go to pytest."""
+"""Installs all that the tests need, then runs the linters and the tests. Arguments go to pytest.
+
+With --quick it installs no extra and no Debian package, and runs only ruff and the quick tests.
+"""
 
 import os
 import shutil
@@ -12,7 +15,7 @@ def install_debian_packages():
     """The database servers, drivers, compilers and browser that the tests run against."""
     wanted = (ROOT / "scripts" / "debian-packages.txt").read_text().split()
     if not shutil.which("apt-get"):
-        print(f"Without apt-get, the tests that need one of these are skipped: {' '.join(wanted)}")
+        print(f"There is no apt-get. Install the like of these yourself, or use --quick: {' '.join(wanted)}")
         return
     query = ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *wanted]
     installed = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
@@ -23,12 +26,15 @@ def install_debian_packages():
         run(*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq", *missing)
 
 
-install("--all-extras")
-install_debian_packages()
+if "--quick" in sys.argv:
+    install()
+else:
+    install("--all-extras")
+    install_debian_packages()
+    run(program(".venv", "mypy"))
+    run(program(".venv", "lint-imports"))
 run(program(".venv", "ruff"), "check")
 run(program(".venv", "ruff"), "format", "--check")
-run(program(".venv", "mypy"))
-run(program(".venv", "lint-imports"))
 # The test of the installed package builds it with uv.
 path = os.pathsep.join([str(program(".venv", "")), str(program(".tools", "")), os.environ["PATH"]])
 run(program(".venv", "pytest"), "-n", "2", "--dist", "loadfile", *sys.argv[1:], env={**os.environ, "PATH": path})

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support.pages import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def uv(*arguments):
     if not shutil.which("uv"):

@@ -26,6 +26,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
+@pytest.mark.slow
 def test_the_readmes_mapping_runs_on_the_demos_data(cli, tmp_path):
     cli("demo", tmp_path)
     [mapping] = re.findall(r"```yaml\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)

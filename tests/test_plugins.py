@@ -2,17 +2,12 @@
 
 import json
 import os
-import shutil
-import subprocess
 import sys
 import tomllib
-from zipfile import ZipFile
 
 import pytest
-from typer.testing import CliRunner
 
 import migrate
-from migrate.cli import app
 from tests.support.pages import BLOCK, ROOT, run_page
 
 PAGE = "docs/extending.md"
@@ -64,36 +59,28 @@ version = "2.1"
 PROTOCOL = "records: {R: {ID: digits(2)}}"
 
 
-def wheel(folder, project_file, code):
+def install(folder, project_file, code):
+    """Writes the files that pip would."""
     project = tomllib.loads(project_file)["project"]
     module, version = project["name"].replace("-", "_"), project["version"]
-    info = f"{module}-{version}.dist-info"
+    info = folder / f"{module}-{version}.dist-info"
     entry_points = [
         line
         for group, names in project["entry-points"].items()
         for line in [f"[{group}]", *(f"{name} = {target}" for name, target in names.items())]
     ]
-    with ZipFile(path := folder / f"{module}-{version}-py3-none-any.whl", "w") as file:
-        file.writestr(f"{module}.py", code)
-        file.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: {version}\n")
-        file.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        file.writestr(f"{info}/entry_points.txt", "\n".join(entry_points))
-        file.writestr(f"{info}/RECORD", "")
-    return path
+    info.mkdir()
+    (folder / f"{module}.py").write_text(code, encoding="utf-8")
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: {version}\n")
+    (info / "entry_points.txt").write_text("\n".join(entry_points))
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    if not shutil.which("uv"):
-        pytest.skip("needs uv")
-    folder = tmp_path_factory.mktemp("packages")
-    wheels = [
-        wheel(folder, FILES["json-tools/pyproject.toml"], FILES["json-tools/json_tools.py"]),
-        wheel(folder, SERVICES_PROJECT, SERVICES),
-    ]
-    install = ["uv", "pip", "install", "--quiet", "--offline", "--no-index", "--no-cache", "--no-config"]
-    subprocess.run([*install, "--python", sys.executable, "--target", folder / "site", *wheels], check=True)
-    return folder / "site"
+    folder = tmp_path_factory.mktemp("site")
+    install(folder, FILES["json-tools/pyproject.toml"], FILES["json-tools/json_tools.py"])
+    install(folder, SERVICES_PROJECT, SERVICES)
+    return folder
 
 
 @pytest.fixture
@@ -114,9 +101,9 @@ def mapping(source="plugin: orders", target="file: load.txt"):
     """
 
 
-def test_the_page_runs_and_its_run_verifies_without_the_package(site, tmp_path, cli):
+def test_the_page_runs_and_its_run_verifies_without_the_package(site, tmp_path, cli_process):
     def with_package(*arguments, **options):
-        return cli(*arguments, env={"PYTHONPATH": f"{site}{os.pathsep}{ROOT}"}, **options)
+        return cli_process(*arguments, env={"PYTHONPATH": f"{site}{os.pathsep}{ROOT}"}, **options)
 
     run_page(PAGE, tmp_path, with_package)
 
@@ -132,6 +119,7 @@ def test_the_page_runs_and_its_run_verifies_without_the_package(site, tmp_path, 
         migrate.run(tmp_path / "mapping.yaml", tmp_path / "again")
 
 
+@pytest.mark.slow
 def test_a_source_has_its_own_key_unless_the_mapping_gives_one(job, services):
     assert job.run(mapping(), PROTOCOL)
     assert job.lines() == ["01", "02", "03"]
@@ -235,9 +223,9 @@ def test_commands_take_a_source_from_a_plugin(job, services):
     assert migrate.run(job.folder / "draft" / "mapping.yaml", job.out).files[0].lines == 1
 
 
-def test_a_name_that_is_given_again_on_the_command_line_makes_a_list(job, services):
+def test_a_name_that_is_given_again_on_the_command_line_makes_a_list(job, services, cli):
     path = job.write("a.jsonl", '{"ID": "1", "NAME": "Ann"}\n')
     given = ["--plugin", "json-lines", "--plugin-options", "columns=ID", "--plugin-options", "columns=NAME"]
-    done = CliRunner().invoke(app, ["export", str(path), "--to", str(job.folder / "a.csv"), *given])
-    assert done.exit_code == 0, done.output or done.exception
+    done = cli("export", path, "--to", job.folder / "a.csv", *given)
+    assert done.returncode == 0, done.stderr
     assert "Ann" in (job.folder / "a.csv").read_text()

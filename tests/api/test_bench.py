@@ -17,7 +17,7 @@ def test_each_worker_count_is_tried_on_a_sample_and_nothing_is_left(insurer, tmp
     assert not list(tmp_path.iterdir())
 
 
-def test_a_table_is_timed_and_a_target_table_is_never_loaded(postgresql, job, cli):
+def test_a_table_is_timed_and_a_target_table_is_never_loaded(postgresql, job, cli_process):
     postgresql.execute(
         "CREATE TABLE BENCH_IN AS SELECT generate_series(1, 9000) AS N", "CREATE TABLE BENCH_OUT (N INT)"
     )
@@ -30,7 +30,9 @@ def test_a_table_is_timed_and_a_target_table_is_never_loaded(postgresql, job, cl
         from: A
         records: [{{record: BENCH_OUT, fields: {{N: N}}}}]
     """
-    done = cli("bench", job.write("mapping.yaml", mapping), "--sample", 1000, "--workers", 2, env={"SECRET": PASSWORD})
+    done = cli_process(
+        "bench", job.write("mapping.yaml", mapping), "--sample", 1000, "--workers", 2, env={"SECRET": PASSWORD}
+    )
     assert done.returncode == 0 and not done.stderr, done.stderr
     assert "for 9,000 rows" in done.stdout and "The limiting stage is" in done.stdout and "Not included" in done.stdout
     assert "Projection: " in done.stdout and "32 cores would take" in done.stdout

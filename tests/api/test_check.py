@@ -171,6 +171,7 @@ def test_a_for_each_that_breaks_its_expect_is_a_mistake(write, job):
     assert "where 2 is expected" in migrate.check(plan).mistakes[0].problem
 
 
+@pytest.mark.slow
 def test_the_demo_passes_with_few_findings(tmp_path):
     migrate.demo(tmp_path)
     result = migrate.check(tmp_path / "mapping.yaml")
@@ -179,10 +180,11 @@ def test_the_demo_passes_with_few_findings(tmp_path):
     assert {"SURNAME", "PREMIUM"} <= fields and len(fields) < 10 and not fields & {"LINE", "PERSON", "POLICIES"}
 
 
-def test_the_manual(tmp_path, cli):
-    run_page("docs/checking.md", tmp_path, cli)
+def test_the_manual(tmp_path, cli_process):
+    run_page("docs/checking.md", tmp_path, cli_process)
 
 
+@pytest.mark.slow
 def test_the_manual_of_reconciliation(tmp_path, cli):
     run_page("docs/reconciliation.md", tmp_path, cli)
 
@@ -200,6 +202,7 @@ def test_another_kind_of_file_is_one_mistake(job, kind, text):
     assert mistake.problem.startswith(f"is a {kind}, not a mapping")
 
 
+@pytest.mark.slow
 def test_a_key_that_lets_duplicates_pass_is_a_finding(job, cli):
     run_orders(job, ORDERS.replace("key: NO}", "key: NO, unique: false}"))
 
@@ -207,6 +210,7 @@ def test_a_key_that_lets_duplicates_pass_is_a_finding(job, cli):
     assert "key is not unique" in cli("check", job.folder / "mapping.yaml").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("total", ["count(ORDERS)", "sum(ORDERS.AMOUNT)"])
 def test_a_total_of_a_source_points_to_its_record(job, total):
     run_orders(job)

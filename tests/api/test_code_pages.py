@@ -25,6 +25,7 @@ def dds(job, *fields):
     return job.folder / "T.pf"
 
 
+@pytest.mark.slow
 def test_the_manual(tmp_path, cli):
     run_page("docs/code-pages.md", tmp_path, cli)
 
@@ -64,6 +65,7 @@ def test_delimited_files(tmp_path, ccsid, stored, read):
     assert exported(tmp_path, content, ".csv", ccsid=ccsid) == [[read, "X"], ["Y", read]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ccsid", "city", "before", "after"),
     [(939, "graphic(4)", "東京", "大阪"), (950, "graphic(4)", "台北", "高雄"), (424, "char(8)", "חיפה", "עכו")],

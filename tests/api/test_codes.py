@@ -59,6 +59,7 @@ def hand_made(path, **sheets):
     book.save(path)
 
 
+@pytest.mark.slow
 def test_two_extracts_and_untidy_answers(job):
     extract(job, "a", "a", "b", "c", "d", "e", "f", "gone")
     job.write("protocol.yaml", PROTOCOL)
@@ -99,6 +100,7 @@ def test_two_extracts_and_untidy_answers(job):
     assert migrate.check(job.folder / "mapping.yaml")
 
 
+@pytest.mark.slow
 def test_no_answer_is_a_miss_also_without_allowed(job):
     mapping, protocol = (
         MAPPING.replace("NEW, CLASS", "NEW, CLASS, otherwise := 'ZZ'"),
@@ -113,6 +115,7 @@ def test_no_answer_is_a_miss_also_without_allowed(job):
     assert result.missed_keys[0].count == 3
 
 
+@pytest.mark.slow
 def test_odd_old_values_come_back_as_they_were(job):
     odd = ["007", "7", " x", "=1+1", "1-2", "TRUE", "ç\x01", "_x0041_", "Total", "a\nb", "1E3"]
     source = {"ID": [str(number) for number in range(10, 10 + len(odd))], "CLASS": odd}
@@ -123,6 +126,7 @@ def test_odd_old_values_come_back_as_they_were(job):
     assert len(job.lines()) == len(odd)
 
 
+@pytest.mark.slow
 def test_a_csv_table_is_copied_and_left_alone(job):
     mapping = MAPPING.replace("codes.xlsx, sheet: Classes", "classes.csv").replace(
         "NEW, CLASS", "STATUS, cast(CLASS as int)"
@@ -167,6 +171,7 @@ def test_a_workbook_with_other_work_in_it_is_not_written(job):
     assert codes(job, MAPPING.replace("codes.xlsx", "ours.xlsx")).tables[0].read_from.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_long_drop_down_and_a_row_with_two_answers(job):
     allowed = [f"C{number:03}" for number in range(200)]
     protocol = f"records: {{R: {{CLASS: {{type: char(4), allowed: {allowed}}}, TEXT: char(5)}}}}"
@@ -202,6 +207,7 @@ def test_a_long_drop_down_and_a_row_with_two_answers(job):
     assert job.lines() == ["C007xx", "C007xx"]
 
 
+@pytest.mark.slow
 def test_sensitive_old_values_are_not_listed(job):
     extract(job, "secret")
     mapping = MAPPING.replace("key: [ID]", "key: [ID], sensitive: [CLASS]")
@@ -233,5 +239,5 @@ def test_mistakes(job, source, problem):
         codes(job, MAPPING.replace("codes.xlsx, sheet: Classes", source))
 
 
-def test_the_manual_page(tmp_path, cli):
-    run_page("docs/code-tables.md", tmp_path, cli)
+def test_the_manual_page(tmp_path, cli_process):
+    run_page("docs/code-tables.md", tmp_path, cli_process)

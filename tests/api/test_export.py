@@ -66,6 +66,7 @@ def test_a_wide_number_keeps_every_digit(tmp_path):
     assert json.loads((tmp_path / "out.jsonl").read_text()) == {"V": 10**62}
 
 
+@pytest.mark.slow
 @given(st.lists(st.none() | st.text().map(lambda text: text.rstrip(" ")), min_size=1, max_size=5))
 def test_any_text_comes_back(tmp_path_factory, values):
     folder, table = (
@@ -139,6 +140,7 @@ def test_wrong_arguments(tmp_path, cli, arguments, status, message):
     assert (done.returncode, message in done.stderr, (tmp_path / "in.csv").read_text()) == (status, True, "A\n1\n")
 
 
+@pytest.mark.slow
 def test_a_small_file_needs_neither_pandas_nor_numba(tmp_path):
     (tmp_path / "in.csv").write_text("A;D\n1,5;2019-03-07\nx;\n")
     write_layout(tmp_path, {"A": "packed(5:2)", "D": "date(YYYYMMDD)"})

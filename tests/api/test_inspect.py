@@ -201,6 +201,7 @@ def test_a_draft_from_parquet_carries_nulls_and_extremes(tmp_path):
     assert rows == [dict.fromkeys(columns, ""), {name: text for name, (_, _, text) in columns.items()}]
 
 
+@pytest.mark.slow
 def test_cells_stay_text_and_each_sheet_gets_a_layout(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book.xlsx") as workbook:
         for name in ("Towns", "Empty", "Zips"):
@@ -251,6 +252,7 @@ EXTREMES = {
 }
 
 
+@pytest.mark.server
 @pytest.mark.parametrize("name", ["h2", "postgresql"])
 def test_a_draft_from_a_database_runs_as_it_is(request, monkeypatch, tmp_path, name):
     server = request.getfixturevalue(name)

@@ -39,6 +39,7 @@ def hook(monkeypatch):
     server.server_close()
 
 
+@pytest.mark.server
 def test_the_verdict_has_the_counts_and_the_url_is_written_nowhere(job, hook, caplog):
     caplog.set_level(logging.DEBUG)
 
@@ -51,6 +52,7 @@ def test_the_verdict_has_the_counts_and_the_url_is_written_nowhere(job, hook, ca
     assert not any(SECRET.encode() in path.read_bytes() for path in out.rglob("*") if path.is_file())
 
 
+@pytest.mark.server
 def test_failures_are_told_without_their_values(job, hook, monkeypatch):
     monkeypatch.setenv("MIGRATE_NOTIFY", hook.url)
 

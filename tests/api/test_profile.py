@@ -100,6 +100,7 @@ def test_the_source_is_not_overwritten(tmp_path):
         migrate.profile(tmp_path / "terms.csv", tmp_path)
 
 
+@pytest.mark.slow
 def test_a_fresh_extract_keeps_decisions_and_shows_what_is_new(tmp_path):
     migrate.profile(people("TEST", "ANA FERRIERA", "ASDFGH", "RUI MARTNIS", "QWERTY"), tmp_path)
     fill_in(
@@ -159,8 +160,8 @@ def test_the_page(tmp_path, open_page):
     assert narrow.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-def test_the_manual(tmp_path, cli):
-    run_page("docs/profiling.md", tmp_path, cli)
+def test_the_manual(tmp_path, cli_process):
+    run_page("docs/profiling.md", tmp_path, cli_process)
 
 
 def test_a_key_with_a_few_duplicates_is_pointed_out(tmp_path):

@@ -119,6 +119,7 @@ def edits(tmp_path):
     workspace.close()
 
 
+@pytest.mark.slow
 def test_a_let_and_a_check_are_added_and_removed(edits):
     before = edits.saved
     [root] = [each for each in edits.entries if each.id.endswith(" rows")]
@@ -143,6 +144,7 @@ def test_a_rehearsal_loads_no_database_unless_that_is_allowed(tmp_path):
         Workspace(Project(tmp_path)).tasks.rehearse("plan.yaml", None, {}, may_load=False)
 
 
+@pytest.mark.server
 def test_the_function_works_after_its_package_is_imported(tmp_path):
     import_module("migrate.workbench.launch")
 
@@ -152,6 +154,7 @@ def test_the_function_works_after_its_package_is_imported(tmp_path):
         migrate.workbench(tmp_path, port=taken.getsockname()[1], no_browser=True)
 
 
+@pytest.mark.slow
 def test_a_field_of_a_wide_record_gives_the_same_values_alone(tmp_path):
     names = [f"F{number}" for number in range(120)]
     (tmp_path / "a.csv").write_text("NAME\nAna\nMaria\n")

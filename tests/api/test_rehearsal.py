@@ -28,6 +28,7 @@ def told(result, capsys):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rule", "options", "why"), REHEARSALS)
 def test_a_rehearsal_says_so_and_final_refuses_it(job, capsys, rule, options, why):
     refusal = job.mistakes(MAPPING % rule, PROTOCOL, options | {"final": True}, A=ROWS)
@@ -51,6 +52,7 @@ def test_a_final_run_may_have_rejects_and_shows_their_money(job, capsys):
     assert "Signature" in page and "The load lacks 1 rejected row" in page
 
 
+@pytest.mark.slow
 def test_a_step_that_reads_a_rehearsal_is_one(job, capsys):
     job.write("A.csv", ROWS)
     job.write("protocol.yaml", PROTOCOL)
@@ -74,6 +76,7 @@ def test_a_step_that_reads_a_rehearsal_is_one(job, capsys):
     assert signed == ["whole"]
 
 
+@pytest.mark.slow
 def test_final_fails_a_run_that_rejects_every_row(job):
     mapping = (MAPPING % "ID").replace("max_rejects: 1", "max_rejects: 100%")
 
@@ -82,6 +85,7 @@ def test_final_fails_a_run_that_rejects_every_row(job):
     assert job.run(mapping, PROTOCOL, {"final": True}, A=ROWS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sheets", ["XY", "XYZ"])
 def test_the_terminal_names_other_sheets_only_if_no_source_reads_one(job, capsys, sheets):
     with xlsxwriter.Workbook(job.folder / "book.xlsx") as workbook:

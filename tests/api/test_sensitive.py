@@ -8,10 +8,8 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from typer.testing import CliRunner
 
 import migrate
-from migrate.cli import app
 from migrate.layout.columns import Column, Schema
 from migrate.mapping.dialect import parse
 from migrate.mapping.sensitive_queries import sensitive_in_query
@@ -44,14 +42,13 @@ def holders(folder):
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch):
-    """Runs in this process, and fails if the output holds a secret."""
+def command(cli, tmp_path, monkeypatch):
+    """Fails if the output holds a secret."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        done = CliRunner().invoke(app, list(map(str, arguments)), env={"COLUMNS": "300"})
-        assert isinstance(done.exception, SystemExit | migrate.MigrateError | None), done.exc_info
-        said = done.output + str(done.exception)
+        done = cli(*arguments, env={"COLUMNS": "300"})
+        said = done.stdout + done.stderr
         assert not any(each in said.encode() for each in spellings(f"Q{SECRET}")), said
         return said
 
@@ -120,6 +117,7 @@ def project(job):
     return job
 
 
+@pytest.mark.slow
 def test_a_value_is_only_in_the_load_and_the_private_copy(project, command):
     folder, options = project.folder, ["--layout", "person.yaml", "--ccsid", 37]
     options += ["--sensitive", "SSN", "--sensitive", "card", "--sensitive", "PIN"]
@@ -167,6 +165,7 @@ def test_a_value_is_only_in_the_load_and_the_private_copy(project, command):
     assert "****" in command("verify", "out")
 
 
+@pytest.mark.slow
 def test_a_run_from_before_the_column_was_sensitive_is_masked_in_a_diff(project, command):
     project.write("open.yaml", MAPPING.replace(", sensitive: [SSN, CARD, PIN]", ""))
     assert migrate.run(project.folder / "open.yaml", project.folder / "open")
@@ -186,6 +185,7 @@ SMALL = """
 """
 
 
+@pytest.mark.slow
 def test_a_later_step_masks_what_it_reads(job, command):
     job.write("A.csv", "ID,V\nQ739101,Q739111\n")
     job.write("protocol.yaml", "records: {R: {X: char(7)}, S: {X: char(2), Y: char(2)}}")
@@ -207,6 +207,7 @@ def test_a_later_step_masks_what_it_reads(job, command):
     assert "****" in command("trace", "out/two", "--row", 1)
 
 
+@pytest.mark.slow
 def test_tables_and_trailers(job, command):
     job.write("A.csv", "ID,V,N\n1,Q739111,5\n2,Q739112,6\n")
     job.write("protocol.yaml", "records: {R: {X: char(7)}}")
@@ -229,6 +230,7 @@ def test_fields_over_the_same_bytes_are_masked(job, command):
     )
 
 
+@pytest.mark.slow
 def test_duplicates_are_found_and_masked(job, command):
     names = [
         f"{a} {b}" for a in ("ANA", "RUI", "EVA", "LUIS", "INES") for b in ("SOUSA", "LIMA", "REIS", "MOTA", "PAIS")
@@ -251,6 +253,7 @@ def test_a_function_cannot_quote_the_value(job):
     assert [(line["key"], line["reason"]) for line in job.rejects()] == [("1", "makes strict() fail")]
 
 
+@pytest.mark.slow
 def test_totals_are_masked_and_still_compared(job):
     mapping = SMALL % ("V", "%s") + "    reconcile: {pay: {source: 'cast(V as decimal(9,2))', target: R.X}}"
     protocol, rows = "records: {R: {X: digits(7:2)}}", "ID,V\n1,6543.21\n2,876543.21\n"
@@ -302,6 +305,7 @@ def test_names_of_files_cannot_be_masked(job):
     assert "would show a sensitive value" in job.mistakes(mapping, "records: {R: {X: char(7)}}", A="ID,V\n1,a\n")
 
 
+@pytest.mark.slow
 def test_a_library_masks_the_column_in_every_table(job, command):
     (job.folder / "data").mkdir()
     job.write("data/A.csv", "SSN,N\n" + "".join(f"Q7391{n:02},{n % 3}\n" for n in range(40)))
@@ -337,6 +341,7 @@ def test_a_column_is_followed_through_a_query(query, outputs, sensitive):
     assert sensitive_in_query(parse(query, ()), schemas, outputs.split())[0] == sensitive.split()
 
 
+@pytest.mark.slow
 def test_the_profiler_suggests_columns(tmp_path):
     columns = {
         "F1": (["4111111111111111", "5500 0000 0000 0004", "340000000000009"], "card numbers"),
@@ -363,5 +368,6 @@ def test_the_profiler_suggests_columns(tmp_path):
     assert found == {name: what for name, (_, what) in columns.items() if what}
 
 
+@pytest.mark.slow
 def test_the_manual(tmp_path, cli):
     run_page("docs/sensitive.md", tmp_path, cli)

@@ -91,6 +91,7 @@ def test_to_a_file_but_not_over_an_input(data, tmp_path):
         migrate.sql(data, "select 1", to=data / "item.csv")
 
 
+@pytest.mark.slow
 def test_a_mapping_whose_rules_are_unfinished(data):
     (mapping := data / "mapping.yaml").write_text("""
         parameters: {least: 10}
@@ -106,6 +107,7 @@ def test_a_mapping_whose_rules_are_unfinished(data):
     assert rows(mapping, "select sum(ID) from LATE", set={"least": 11}) == [(11,)]
 
 
+@pytest.mark.slow
 def test_a_run(job):
     out = run_orders(job)
     result = migrate.sql(out, "select source, count(*) from rejects group by 1 order by 1")
@@ -126,8 +128,8 @@ def test_values_are_printed_as_they_are_exported(data, cli):
     assert " ".join(cli("sql", data, query).stdout.split()[6:]) == "23:00:00 2020-01-02 03:04:05 0.0000001 true NULL 61"
 
 
-def test_the_manual(tmp_path, cli):
-    run_page("docs/sql.md", tmp_path, cli)
+def test_the_manual(tmp_path, cli_process):
+    run_page("docs/sql.md", tmp_path, cli_process)
 
 
 def test_a_sensitive_column_is_masked_under_its_name_in_another_table(tmp_path):

@@ -1,5 +1,5 @@
 from tests.support.pages import run_page
 
 
-def test_the_examples_of_the_page(tmp_path, cli):
-    run_page("docs/audit.md", tmp_path, cli)
+def test_the_examples_of_the_page(tmp_path, cli_process):
+    run_page("docs/audit.md", tmp_path, cli_process)

@@ -26,6 +26,7 @@ def against_orders(job, *arguments, **sources):
     return migrate.diff(run_orders(job, out="before"), run_orders(job, *arguments, out="after", **sources))
 
 
+@pytest.mark.slow
 def test_comments_spacing_and_the_order_of_source_rows_are_no_change(job, cli):
     header, *rows = ORDER_ROWS.splitlines(keepends=True)
 
@@ -54,6 +55,7 @@ def test_a_shifted_line_number_is_no_change(reference_job, tmp_path, monkeypatch
     assert list(rules(result)) == ["rule where"]
 
 
+@pytest.mark.slow
 def test_entities_added_gone_and_changed_with_their_rejects(job, cli):
     rows = CUSTOMER_ROWS.replace("A name too long", "Di").replace("Eva", "=1+1 is too long").replace("Bo", "[red]")
 
@@ -70,6 +72,7 @@ def test_entities_added_gone_and_changed_with_their_rejects(job, cli):
     assert "2, line 9: 'Bo' -> '[red]'" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_check_is_named_once_wherever_its_rejects_are_shown(job, cli):
     against_orders(job, ORDERS + "    checks: {Short: length(NAME) < 3}\n")
     migrate.export(job.out, job.folder / "rows.csv", rejected="CUSTOMER")
@@ -79,6 +82,7 @@ def test_a_check_is_named_once_wherever_its_rejects_are_shown(job, cli):
     assert '"fails the check: Short"' in (job.folder / "rows.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_child_row_put_before_others_does_not_change_them(job):
     result = against_orders(job, ORDERS=ORDER_ROWS.replace("20.00", "21.00") + "10,1,8.00\n")
 
@@ -99,6 +103,7 @@ def test_a_child_row_put_before_others_does_not_change_them(job):
     )
 
 
+@pytest.mark.slow
 def test_one_child_in_the_place_of_another_is_gone_and_added(job):
     assert changes(against_orders(job, ORDERS=ORDER_ROWS.replace("21,2", "22,2"))) == {
         ("ORD", "", "gone"): 1,
@@ -115,6 +120,7 @@ def test_another_order_is_a_change(job):
     assert result.moved.count == 2
 
 
+@pytest.mark.slow
 def test_rules_and_parameters_that_changed(job):
     result = against_orders(
         job, ORDERS.replace("NAME: NAME", "NAME: upper(NAME)"), options={"set": {"day": "2027-02-01"}}
@@ -124,6 +130,7 @@ def test_rules_and_parameters_that_changed(job):
     assert changes(result) == {("CUS", "NAME", "changed"): 3, ("HDR", "DAY", "changed"): 1}
 
 
+@pytest.mark.slow
 def test_a_rule_that_changes_no_record_still_counts(job):
     result = against_orders(job, ORDERS.replace("'gone'", "'gone' and ID <> 'x'"))
 
@@ -131,6 +138,7 @@ def test_a_rule_that_changes_no_record_still_counts(job):
     assert result.same == 3
 
 
+@pytest.mark.slow
 def test_fields_that_moved_grew_or_changed_their_encoding_are_compared_by_value(job):
     protocol = ORDERS_PROTOCOL.replace("ID: digits(3)", "ID: packed(7:1)").replace("utf-8", "37\n    newline: none")
 
@@ -140,6 +148,7 @@ def test_fields_that_moved_grew_or_changed_their_encoding_are_compared_by_value(
     assert rules(result)["protocol CUS.NAME"] == ("char(10) at 5", "char(10) at 6")
 
 
+@pytest.mark.slow
 def test_a_file_split_in_other_places_changes_no_entity(job):
     result = against_orders(job, ORDERS.replace("load.txt}", "load.txt, split: {records: 9}}"))
 
@@ -184,12 +193,14 @@ def test_an_entity_in_another_values_file_has_moved(job):
     assert result.moved.keys == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_a_run_that_wrote_nothing(job):
     result = migrate.diff(run_orders(job, out="before", options={"limit": 0}), run_orders(job))
 
     assert result.added.keys == ["1", "2", "5"]
 
 
+@pytest.mark.slow
 def test_a_failed_run_is_compared_by_its_rejects(job):
     result = migrate.diff(
         run_orders(job, ORDERS.replace("100%", "0"), out="before"), run_orders(job, CUSTOMER=CUSTOMER_ROWS + "9,Ida\n")
@@ -199,6 +210,7 @@ def test_a_failed_run_is_compared_by_its_rejects(job):
     assert [each.keys for each in result.rejects_fixed] == [["91"]]
 
 
+@pytest.mark.slow
 def test_a_load_file_that_lost_a_line_is_refused(job):
     before = run_orders(job, out="before")
     rewrite(run_orders(job), "load.txt", drop(3), "removed")
@@ -207,6 +219,7 @@ def test_a_load_file_that_lost_a_line_is_refused(job):
         migrate.diff(before, job.out)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"), [("key: NO}", "key: [OWNER, NO]}"), ("key: ID}", "key: NAME}"), (", key: NO}", "}")]
 )
@@ -217,6 +230,7 @@ def test_another_key_fixes_no_reject_and_changes_no_entity(job, old, new):
     assert any("has another key now" in notice for notice in result.notices)
 
 
+@pytest.mark.slow
 def test_under_another_key_a_new_reject_is_still_named(job):
     rows = ORDER_ROWS + "92,9,3.00\n"
 
@@ -225,6 +239,7 @@ def test_under_another_key_a_new_reject_is_still_named(job):
     assert (result.rejects_fixed, [each.keys for each in result.rejects_new]) == ([], [["9|92"]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["csv", "dump", "lost dump"])
 def test_a_reject_is_fixed_only_if_its_row_is_now_taken(job, kind):
     source = "file: A.csv" if kind == "csv" else "file: A.dat, layout: layout.yaml"

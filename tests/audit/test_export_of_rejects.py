@@ -51,6 +51,7 @@ def test_lines_keep_their_ends_and_whatever_made_them_too_long(job):
     assert (job.folder / "again.txt").read_bytes() == b"xx\r\n333\r\n"
 
 
+@pytest.mark.slow
 def test_a_repaired_file_can_be_run(job):
     out = run_orders(job, ORDERS=ORDER_ROWS + "51,5,1O.00\n52,5\n")
     assert migrate.export(out, job.folder / "rows.csv", rejected="ORDERS")
@@ -63,6 +64,7 @@ def test_a_repaired_file_can_be_run(job):
     assert "O05101000" in job.lines()
 
 
+@pytest.mark.slow
 def test_each_format_has_the_values_unchanged_and_a_workbook_has_only_text(job):
     out = run_orders(job, CUSTOMER=CUSTOMER_ROWS.replace("A name too long", "=1+1+1+1+1+1"))
     for suffix in "xlsx", "jsonl", "parquet":
@@ -85,12 +87,14 @@ def test_text_that_looks_like_a_workbooks_own_markup_stays_text(job, name):
     assert sheet.to_python()[1][1] == name
 
 
+@pytest.mark.slow
 def test_no_rejects_give_a_header_alone(job):
     assert migrate.export(run_orders(job, CUSTOMER="ID,NAME\n1,Ana\n"), job.folder / "rows.csv", rejected="CUSTOMER")
 
     assert (job.folder / "rows.csv").read_text() == "ID,NAME,REJECT_ROW,REJECT_REASON\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "to", "problem"),
     [

@@ -38,6 +38,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
 
 
+@pytest.mark.slow
 def test_lines_lead_to_source_rows_and_the_account_has_whole_entities(out):
     before = contents(out)
 
@@ -53,6 +54,7 @@ def test_lines_lead_to_source_rows_and_the_account_has_whole_entities(out):
     assert refused(out) == ["1", "5"]
 
 
+@pytest.mark.slow
 def test_files_as_people_save_them(out):
     expected = [("2", "ORDERS", "21", 4)]
     for number, content in enumerate(
@@ -75,6 +77,7 @@ def test_files_as_people_save_them(out):
     assert give(out, "").errors == give(out, "line,message\n").errors == []
 
 
+@pytest.mark.slow
 def test_a_workbook_with_a_title_and_a_summary(out):
     book = openpyxl.Workbook()
     book.active.append(["Loaded", 11])
@@ -106,6 +109,7 @@ def test_what_matches_nothing_is_reported_and_refuses_nothing(out):
     assert refused(out) == ["2"]
 
 
+@pytest.mark.slow
 def test_two_readings_stop_and_each_named_option_gives_its_own(out):
     content = "line,ID,message\n9,1,bad\n"
     with pytest.raises(UsageError, match=r"csv:2: .* --line line, 9 is in entity 2; with --value ID, 1 is in entity 1"):
@@ -131,6 +135,7 @@ def test_a_field_of_one_name_in_two_records_must_be_named(job):
     assert tied(give(out, "ID,message\n2,bad\n", value="ID=ORD.ID")) == [("1", "ORDERS", "2", 1)]
 
 
+@pytest.mark.slow
 def test_a_value_of_several_entities_is_tied_to_none(job):
     out = run_orders(job, CUSTOMER="ID,NAME\n1,Ana\n2,Ana\n5,007\n6,07\n7,0012\n")
 
@@ -144,6 +149,7 @@ def test_a_value_of_several_entities_is_tied_to_none(job):
     ]
 
 
+@pytest.mark.slow
 def test_rows_of_a_csv_target_may_or_may_not_count_its_headings(job):
     out = run_orders(job, ORDERS.replace("load.txt", "'{record}.csv'"))
     with pytest.raises(UsageError, match="--line needs --file"):
@@ -158,6 +164,7 @@ def test_rows_of_a_csv_target_may_or_may_not_count_its_headings(job):
     assert tied(give(out, "table,row,ID,message\nCUS,2,2,bad\n"))[0][0] == "2"
 
 
+@pytest.mark.slow
 def test_the_same_file_again_changes_nothing_and_can_be_withdrawn(out):
     give(out, "line,message\n9,bad\n")
     before = contents(out)
@@ -171,6 +178,7 @@ def test_the_same_file_again_changes_nothing_and_can_be_withdrawn(out):
     assert refused(out) == ["2"]
 
 
+@pytest.mark.slow
 def test_a_later_run_in_the_folder_neither_loses_nor_misapplies_it(job, out):
     give(out, "line,message\n9,bad\n")
 
@@ -182,6 +190,7 @@ def test_a_later_run_in_the_folder_neither_loses_nor_misapplies_it(job, out):
     assert migrate.status(out).runs[0].held_back("Orders") == Decimal("2.00") + Decimal("3.00") + Decimal("5.50")
 
 
+@pytest.mark.slow
 def test_a_changed_load_file_and_a_failed_run_are_refused(job, out):
     (out / "load.txt").write_bytes((out / "load.txt").read_bytes().replace(b"Ana", b"Eva"))
     with pytest.raises(migrate.MigrateError, match="has changed since its run"):
@@ -191,6 +200,7 @@ def test_a_changed_load_file_and_a_failed_run_are_refused(job, out):
         give(out, "line,message\n9,bad\n")
 
 
+@pytest.mark.slow
 def test_sensitive_values_in_a_loaders_messages_are_masked(job):
     out = run_orders(job, MAPPING.replace("key: ID", "key: ID, sensitive: [NAME]"))
 
@@ -230,6 +240,7 @@ def test_a_refused_deletion_with_a_sensitive_key_is_masked(job):
     assert tied(give(out, "line,message\n2,bad\n")) == [("****", "CUSTOMER", "****", None)]
 
 
+@pytest.mark.slow
 def test_the_next_delta_sends_what_was_refused_again_deletions_too(job):
     mapping = MAPPING + "    deleted: [{record: CUS, fields: {ID: ID, NAME: {value: deleted}}}]\n"
     rows = CUSTOMER_ROWS.replace("5,Eva\n", "") + "".join(f"{key},Al\n" for key in range(60, 99))

@@ -76,6 +76,7 @@ def made_up(count):
     }
 
 
+@pytest.mark.slow
 def test_it_agrees_with_the_run_on_all_that_it_knows(job):
     rules = [rule.strip() for line in RULES.strip().splitlines() for rule in line.split("; ")]
 

@@ -47,6 +47,7 @@ def trends(*runs):
     return {each.name.reason: (each.trend, each.now) for each in migrate.status(*runs).causes}
 
 
+@pytest.mark.slow
 def test_each_cause_is_listed_once_with_its_trend_and_values(rehearse):
     first = rehearse("r9", "1,Too long,P,1", "2,Too long,P,2", "3,Ana,X,4", "4,Bo,P,8", "5,Eva,P,16")
     second = rehearse("r10", "1,Al,X,1", "2,Too long,P,2", "3,Ana,X,4", "4,Bo,P,-8", "5,Eva,Y,16")
@@ -61,6 +62,7 @@ def test_each_cause_is_listed_once_with_its_trend_and_values(rehearse):
     assert migrate.status(first, second, third).causes[0].rows == [1, 3, 3]
 
 
+@pytest.mark.slow
 def test_only_a_row_that_is_still_there_and_was_judged_is_fixed(rehearse):
     first = rehearse("first", "1,Ana,P,1", "2,Too long,P,1", "3,Too long,P,1")
 
@@ -75,6 +77,7 @@ def test_only_a_row_that_is_still_there_and_was_judged_is_fixed(rehearse):
         assert trends(first, rehearse(name, *rows, **options)) == {LONG: expected}, name
 
 
+@pytest.mark.slow
 def test_a_run_that_could_not_start_fixes_nothing(rehearse, tmp_path):
     first = rehearse("first", "2,Too long,P,1")
     shutil.copytree(first, tmp_path / "second")
@@ -98,6 +101,7 @@ def test_coverage_is_that_of_check(rehearse, tmp_path):
     assert run.rehearsal
 
 
+@pytest.mark.slow
 def test_owners_and_notes_outlast_runs_and_pages(rehearse, tmp_path):
     first, second = rehearse("first", "1,Too long,X,1"), rehearse("second", "1,Too long,P,1")
     notes = migrate.status(first, to=tmp_path / "status.html").notes
@@ -123,6 +127,7 @@ def test_it_replaces_no_other_page(rehearse):
         migrate.status(first, to=first / "report.html")
 
 
+@pytest.mark.slow
 def test_a_run_from_before_a_column_was_sensitive_does_not_show_it(rehearse, tmp_path):
     first = rehearse("first", "1,Top secret,P,-123.45")
     second = rehearse("second", "1,Ana,P,1", mapping=MAPPING.replace("key: ID", "key: ID, sensitive: [NAME, SUM]"))
@@ -133,6 +138,7 @@ def test_a_run_from_before_a_column_was_sensitive_does_not_show_it(rehearse, tmp
     assert migrate.diff(first, second).totals == []
 
 
+@pytest.mark.slow
 def test_runs_and_plans_of_release_0_1_0(tmp_path):
     project = shutil.copytree(Path(__file__).parents[1] / "stored/release_0_1_0", tmp_path / "project")
     assert migrate.run(project / "plan.yaml", project / "again", snapshot=project / "plan")
@@ -147,6 +153,7 @@ def test_runs_and_plans_of_release_0_1_0(tmp_path):
     assert migrate.status(project / "run").runs[0].coverage == 1
 
 
+@pytest.mark.slow
 def test_a_missed_key_that_0_1_0_listed_under_each_rule_is_one_cause(rehearse):
     first, second = (rehearse(name, "1,Ana,X,1") for name in ("first", "second"))
     heading, line = (first / "rejects.csv").read_text().splitlines(keepends=True)
@@ -156,6 +163,7 @@ def test_a_missed_key_that_0_1_0_listed_under_each_rule_is_one_cause(rehearse):
     assert trends(first, second) == {MISSED: ("unchanged", 1)}
 
 
+@pytest.mark.slow
 def test_diff_gives_every_key_and_the_totals(rehearse, tmp_path):
     first = rehearse("first", *(f"{key},Ana,P,1" for key in range(1, 31)), "40,Too long,P,2")
     second = rehearse("second", *(f"{key},Bo,P,1" for key in range(2, 31)), "40,Di,P,2", "41,Eva,X,4")
@@ -192,5 +200,5 @@ def test_the_page_in_a_browser(rehearse, tmp_path, open_page):
 
 
 @pytest.mark.parametrize("page", ["comparing-runs", "feedback"])
-def test_the_examples_of_the_pages(page, tmp_path, cli):
-    run_page(f"docs/{page}.md", tmp_path, cli)
+def test_the_examples_of_the_pages(page, tmp_path, cli_process):
+    run_page(f"docs/{page}.md", tmp_path, cli_process)

@@ -68,6 +68,7 @@ def test_each_kind_of_reject_is_traced_to_the_cause_that_the_run_gave(reference_
             assert any(line["reason"] in each.failure for each in told)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "expected"),
     [
@@ -84,11 +85,13 @@ def test_each_fate_of_a_parent_or_a_child(job, key, expected):
     assert fates(only(migrate.trace(run_orders(job), key))) == expected
 
 
+@pytest.mark.slow
 def test_a_filtered_row_says_why(job):
     assert only(migrate.trace(run_orders(job), 3)).top.why == "`NAME <> 'gone'` is false"
     assert only(migrate.trace(run_orders(job, options={"limit": 1}), 21)).top.why == "it lies beyond --limit 1"
 
 
+@pytest.mark.slow
 def test_every_row_with_a_repeated_key_is_traced(job):
     result = migrate.trace(run_orders(job, CUSTOMER=CUSTOMER_ROWS + "5,Ida\n"), 5)
 
@@ -97,6 +100,7 @@ def test_every_row_with_a_repeated_key_is_traced(job):
     assert "is a duplicate" in result.traces[1].causes[0].reason
 
 
+@pytest.mark.slow
 def test_rows_that_are_rejected_alone_take_no_lines(job):
     out = run_orders(job, ORDERS.replace("match:", "reject: row\n        match:"), ORDERS=ORDER_ROWS + "11,1,4.00\n")
 
@@ -106,6 +110,7 @@ def test_rows_that_are_rejected_alone_take_no_lines(job):
     assert [step.fate for step in trace.rows] == ["written", "rejected", "rejected", "written", "filtered"]
 
 
+@pytest.mark.slow
 def test_every_line_leads_back_to_its_rows(job):
     out = run_orders(job)
     for number, line in enumerate(job.lines(), 1):
@@ -115,6 +120,7 @@ def test_every_line_leads_back_to_its_rows(job):
     assert "none is in line 99" in migrate.trace(out, line=99).problems[0]
 
 
+@pytest.mark.slow
 def test_lines_of_groups_and_padding(tmp_path):
     assert migrate.run(ROOT / "mappings" / "nacha" / "mapping.yaml", tmp_path)
     lines = (tmp_path / "payments.ach").read_bytes().splitlines()
@@ -123,6 +129,7 @@ def test_lines_of_groups_and_padding(tmp_path):
     assert only(migrate.trace(tmp_path, line=len(lines))).top.why == "it pads the last block"
 
 
+@pytest.mark.slow
 def test_lines_of_split_files_and_of_tables(job):
     out = run_orders(job, ORDERS.replace("load.txt}", "load.txt, split: {records: 9}}"))
     assert [(record.file, record.line) for record in only(migrate.trace(out, 5)).records] == [("load-002.txt", 6)]
@@ -142,6 +149,7 @@ SIMPLE = """
 ONE_FIELD = "records: {R: {V: char(20)}}"
 
 
+@pytest.mark.slow
 def test_a_key_of_several_columns_and_a_source_with_none(job):
     assert job.run(SIMPLE, ONE_FIELD, A={"K": ["a", "a"], "N": [1, 2], "V": ["x", "y"]})
     for key in [("a", 2), ("a|2",), (("a", "02"),), ("row 2",)]:
@@ -156,6 +164,7 @@ def test_a_key_of_several_columns_and_a_source_with_none(job):
         migrate.trace(job.out, "y")
 
 
+@pytest.mark.slow
 def test_part_of_a_key_is_pointed_out_where_a_child_could_have_had_it(job):
     out = run_orders(job, ORDERS.replace("key: ID", "key: [ID, NAME]"))
 
@@ -175,6 +184,7 @@ def test_a_query_is_traced_from_its_snapshot(job):
     assert outcomes(only(migrate.trace(job.out, "a")).top, "column") == {"K": "'a'", "V": "'2'"}
 
 
+@pytest.mark.slow
 def test_the_mapping_and_sources_are_those_of_the_run(job):
     out = run_orders(job)
     for name in "mapping.yaml", "protocol.yaml", "orders.yaml", "CUSTOMER.csv":
@@ -194,6 +204,7 @@ def own_job(reference_job, tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 def test_a_changed_dump_is_noticed_though_its_size_and_time_are_as_they_were(own_job):
     before, dump = only(migrate.trace(own_job / "out", line=2)), own_job / "PERSON.dat"
     status = dump.stat()
@@ -207,6 +218,7 @@ def test_a_changed_dump_is_noticed_though_its_size_and_time_are_as_they_were(own
     assert result.traces[0].records[0].content == before.records[0].content
 
 
+@pytest.mark.slow
 def test_a_job_that_is_moved_with_its_run_is_still_traced(own_job):
     (own_job / "PERSON.pf").write_text("changed")
     moved = own_job.rename(own_job.with_name("moved"))
@@ -226,12 +238,14 @@ def test_python_functions_are_asked_for_and_a_changed_one_is_noticed(job):
     assert "no longer give" in migrate.trace(job.out, "a", 1, functions={"shout": lambda text: text}).problems[0]
 
 
+@pytest.mark.slow
 def test_a_changed_load_file_is_noticed(job):
     rewrite(run_orders(job), "load.txt", put(2, 5, b"I"))
 
     assert "line 2 of load.txt holds other values" in migrate.trace(job.out, 1).problems[0]
 
 
+@pytest.mark.slow
 def test_a_failed_run_is_traced_as_far_as_its_values(job):
     result = migrate.trace(run_orders(job, ORDERS.replace("100%", "0")), 2)
 
@@ -259,6 +273,7 @@ def test_data_stays_text_in_the_terminal(job, cli):
     assert cli("trace", job.out).returncode == 2
 
 
+@pytest.mark.slow
 def test_a_database_row_is_traced_with_no_host_and_no_password(job):
     table = "create table A as select 7 as K, 1 as N, 'x' as V"
     connection = f"jdbc:h2:mem:;USER=sa;PASSWORD=hush;INIT={table}"

@@ -82,6 +82,7 @@ def test_a_fault_has_its_line_field_and_byte(reference_copy, cli):
     assert f"persons.txt, line {line}, PER.TAXID, byte 88: " in done.stderr
 
 
+@pytest.mark.slow
 def test_a_folder_verifies_after_it_is_moved_and_its_sources_are_gone(job, tmp_path_factory, cli):
     moved = shutil.move(run_orders(job), tmp_path_factory.mktemp("elsewhere"))
     shutil.rmtree(job.folder)
@@ -93,6 +94,7 @@ def test_a_folder_verifies_after_it_is_moved_and_its_sources_are_gone(job, tmp_p
     assert "TRL.COUNT, TRL.AMOUNT" in done.stdout
 
 
+@pytest.mark.slow
 def test_without_line_numbers_keys_and_order_show_every_drop_repeat_and_swap(job):
     out = run_orders(job)
     sound, count = (out / "load.txt").read_bytes(), len(job.lines())
@@ -103,6 +105,7 @@ def test_without_line_numbers_keys_and_order_show_every_drop_repeat_and_swap(job
         assert not migrate.verify(out), job.lines()
 
 
+@pytest.mark.slow
 def test_children_from_an_untyped_file_are_held_to_their_stated_order(job):
     mapping = ORDERS.replace(", layout: orders.yaml", "").replace(
         "match:", "order: cast(NO as int) desc\n        match:"
@@ -118,6 +121,7 @@ def test_children_from_an_untyped_file_are_held_to_their_stated_order(job):
     ]
 
 
+@pytest.mark.slow
 def test_entities_that_span_chunks_are_checked_whole(job, monkeypatch):
     out = run_orders(job)
     monkeypatch.setattr(framing, "CHUNK_RECORDS", 2)
@@ -136,6 +140,7 @@ def nacha(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("position", "field"), [(11, "HASH"), (30, "DEBITS|CREDITS")])
 def test_hash_totals_and_filtered_sums_of_groups_are_worked_out_again(nacha, position, field):
     found = (nacha / "payments.ach").read_bytes().splitlines()[2][position - 1 : position]
@@ -147,6 +152,7 @@ def test_hash_totals_and_filtered_sums_of_groups_are_worked_out_again(nacha, pos
     assert all(fault.field in field.split("|") for fault in faults)
 
 
+@pytest.mark.slow
 def test_block_padding_is_checked(nacha):
     protocol, last = (
         ROOT / "mappings" / "nacha" / "protocol.yaml",
@@ -164,6 +170,7 @@ def test_block_padding_is_checked(nacha):
     assert not migrate.verify(nacha)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["sum(PAY.AMOUNT)", "2 * PAID"])
 def test_a_child_rows_own_total_is_worked_out_again(job, rule):
     mapping = ORDERS.replace("AMOUNT: AMOUNT}", f"AMOUNT: {rule}}}").replace(
@@ -176,6 +183,7 @@ def test_a_child_rows_own_total_is_worked_out_again(job, rule):
     assert places(migrate.verify(out)) == [(3, "ORD", "AMOUNT", 7)]
 
 
+@pytest.mark.slow
 def test_a_reconciled_amount_is_covered_though_no_field_totals_it(job):
     out = run_orders(
         job, ORDERS.replace("let: {", "reconcile: {Paid: {source: AMOUNT, target: PAY.AMOUNT}}\n        let: {")
@@ -187,6 +195,7 @@ def test_a_reconciled_amount_is_covered_though_no_field_totals_it(job):
     assert "36.50 on disk, where `Paid` reconciled 35.50" in str(fault)
 
 
+@pytest.mark.slow
 def test_a_total_that_needs_the_source_is_named_as_unchecked(job):
     out = run_orders(job, ORDERS.replace("sum(ORD.AMOUNT)", "sum(ORD.AMOUNT) filter (where OWNER = 1)"))
 
@@ -196,6 +205,7 @@ def test_a_total_that_needs_the_source_is_named_as_unchecked(job):
     assert result.unchecked[0].startswith("TRL.AMOUNT, since")
 
 
+@pytest.mark.slow
 def test_a_control_file_is_held_to_the_files_that_it_totals(job):
     targets = """targets:
       data: {protocol: protocol.yaml, file: load.txt, split: {records: 8}}
@@ -266,6 +276,7 @@ FIELDS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "head", ["encoding: utf-8\nnewline: crlf", "ccsid: 37\nnewline: none\npositive: C", "ccsid: 1141\nnewline: lf"]
 )
@@ -377,6 +388,7 @@ def test_all_faults_are_counted_and_the_first_are_listed(job, cli):
     assert len(done.stderr.splitlines()) < 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["load-ORD.csv", "load-ORD.parquet"])
 def test_a_delivered_table_is_held_to_the_records_that_it_was_made_from(job, name):
     mapping = ORDERS.replace("load.txt", name.replace("-ORD", ""))
@@ -391,6 +403,7 @@ def test_a_delivered_table_is_held_to_the_records_that_it_was_made_from(job, nam
     ]
 
 
+@pytest.mark.slow
 def test_a_missing_file_a_failed_run_and_a_wrong_ledger_do_not_verify(job):
     (run_orders(job) / "load.txt").unlink()
     assert str(migrate.verify(job.out).faults[0]) == "load.txt: is missing"
@@ -401,6 +414,7 @@ def test_a_missing_file_a_failed_run_and_a_wrong_ledger_do_not_verify(job):
     assert "do not add up" in str(migrate.verify(job.out).faults[0])
 
 
+@pytest.mark.slow
 def test_each_step_of_a_plan_is_verified_and_compared(tmp_path):
     for name in "one", "two":
         assert migrate.run(ROOT / "mappings" / "three_steps" / "plan.yaml", tmp_path / name)

@@ -36,6 +36,7 @@ def test_every_option_is_a_keyword_of_the_function(name):
     assert own <= keywords.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("status", "line", "told"),
     [
@@ -70,6 +71,7 @@ def test_a_refusal_has_its_status_and_its_paths_as_typed_and_spares_the_earlier_
     assert (job.out / "load.txt").exists()
 
 
+@pytest.mark.slow
 def test_results_and_mistakes_have_their_paths_as_typed(job, cli):
     run_orders(job)
     assert cli("run", "mapping.yaml", "--out", "out", cwd=job.folder).stdout.endswith("Report: out/report.html\n")
@@ -79,6 +81,7 @@ def test_results_and_mistakes_have_their_paths_as_typed(job, cli):
     assert cli("check", "mapping.yaml", cwd=job.folder).stderr.startswith("mapping.yaml:12: ")
 
 
+@pytest.mark.slow
 def test_long_lines_are_wrapped_in_a_terminal_and_whole_in_a_pipe(job, cli):
     run_orders(job)
     for line in "verify out", "trace out 4", "trace out 777 888 999 1000", "export out --to x.csv":
@@ -119,6 +122,7 @@ def test_the_folders_of_outputs_are_made(job):
     assert migrate.check(job.folder / "mapping.yaml", sheet=new / "c/rules.csv").sheet.is_file()
 
 
+@pytest.mark.slow
 def test_progress_is_told_alike(job):
     run_orders(job)
     told = []
@@ -128,6 +132,7 @@ def test_progress_is_told_alike(job):
     assert told == [("export", 7, None), ("profile", 7, None)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mapping.yaml", "plan.yaml"])
 def test_the_run_of_a_later_release_is_refused(job, name):
     run_orders(job)
@@ -139,6 +144,7 @@ def test_the_run_of_a_later_release_is_refused(job, name):
         migrate.verify(record.parent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [{"steps": {"one": {"status": "?"}}}, {"steps": "one"}, {"workers": "many"}])
 def test_a_damaged_record_of_a_plan_is_called_damaged(job, damage):
     run_orders(job)
@@ -159,6 +165,7 @@ def test_a_damaged_record_of_a_plan_is_called_damaged(job, damage):
             command()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "verdict"),
     [

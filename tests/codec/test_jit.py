@@ -8,6 +8,8 @@ import pytest
 
 import migrate
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 import sys
 import numpy as np

@@ -221,6 +221,7 @@ def plainly(kind, size, unscaled, width):
     return unscaled.to_bytes(width, signed=True) if kind == "binary" else (digits + "+-"[negative]).encode("cp037")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["digits", "zoned", "packed", "binary"])
 def test_every_size_round_trips(kind):
     chance = random.Random(kind)
@@ -250,6 +251,7 @@ def exact_arrays(draw):
     return pa.array(numbers, maker(digits, scale) if maker else pa.int64())[1:]
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(exact_arrays(), st.integers(1, 40), st.integers(0, 40))
 def test_any_exact_number_fits_exactly_or_not_at_all(values, size, scale):
@@ -272,6 +274,7 @@ def test_numbers_reach_a_char_field_as_plain_text(values):
     assert write(field("char(45)"), values) == expected
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     st.sampled_from(["digits", "edited"]),

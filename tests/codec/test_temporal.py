@@ -28,6 +28,7 @@ def test_impossible_dates_are_damaged(text):
     assert read(field("date(YYYY-MM-DD)"), [text.encode()]) == [Damaged()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["YYYYMMDD", "YYYYDDD"])
 def test_every_day_agrees_with_numpy(pattern):
     days = np.arange("0001-01-01", "10000-01-01", dtype="datetime64[D]")
@@ -41,6 +42,7 @@ def test_every_day_agrees_with_numpy(pattern):
     assert ((out[:, day.offset :] - 48) @ 10 ** np.arange(day.width)[::-1] == expected).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spelling", "form", "moments"),
     [

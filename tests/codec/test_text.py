@@ -37,6 +37,7 @@ def test_text_round_trips_or_does_not_fit(codec, texts, size, right):
             assert read(text, [written]) == [value.strip(" ") if right else value.rstrip(" ")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16-be", "cp1252"])
 @settings(max_examples=100)
 @given(

@@ -122,6 +122,7 @@ def operands(chance):
     return pa.table(columns), scales
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_a_result_is_exact_or_the_row_fails(tmp_path, seed):
     chance, exact = random.Random(seed), 0

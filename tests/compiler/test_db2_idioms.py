@@ -150,6 +150,7 @@ def test_a_lost_null_is_followed_through_lookups_queries_and_macros(folder, rule
         load(folder, rule, sources={"T": DUMP, **sources}, macros={"missing(x)": "x is null"})
 
 
+@pytest.mark.slow
 def test_check_lists_what_keeps_its_plain_meaning(folder, cli):
     with load(folder, "D1 - D2"):
         done = cli("check", "m.yaml", cwd=folder)
@@ -157,6 +158,7 @@ def test_check_lists_what_keeps_its_plain_meaning(folder, cli):
     assert "D1 - D2 date_duration(D1, D2) date_sub('day', D2, D1)" in " ".join(done.stdout.split())
 
 
+@pytest.mark.slow
 def test_padding_does_not_count_in_a_key(job):
     mapping = """
     from: A
@@ -165,6 +167,7 @@ def test_padding_does_not_count_in_a_key(job):
     assert run_rules(job, mapping, A="X:char(3) Y:char(3) | a b", L="K* V | a__b found") == ["Pfound"]
 
 
+@pytest.mark.slow
 def test_a_name_wins_over_another_columns_alias_in_a_query(folder):
     (folder / "a.yaml").write_text("fields: {OLD: {type: char(1), alias: NEW}}")
     (folder / "a.csv").write_text("OLD\nx\n")
@@ -214,6 +217,7 @@ records:
 """
 
 
+@pytest.mark.slow
 def test_ebcdic_order_is_written_and_verified(job):
     job.write("a.yaml", "{ccsid: 37, key: CODE, fields: {CODE: char(2), KIND: char(2)}}")
     (job.folder / "a.dat").write_bytes("1 A A A A1A a A ABA ".encode("cp037"))

@@ -40,6 +40,7 @@ def survives(attempt, text):
         raise
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_rules(tmp_path, seed):
     chance = random.Random(seed)
@@ -48,6 +49,7 @@ def test_rules(tmp_path, seed):
         survives(lambda rule=rule: by_rule(tmp_path, rule, ROW, **MACROS), rule)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_queries(job, seed):
     job.write("D.csv", "N,KIND,AMT\n1,A,1.00\n2,A,2.x0\n")
@@ -58,6 +60,7 @@ def test_queries(job, seed):
         survives(lambda query=query: by_query(job.folder, query, VOCABULARY, **TABLES), query)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_mappings(job, seed):
     chance, lines = random.Random(seed), MAPPING.splitlines()

@@ -5,6 +5,7 @@ import pytest
 from tests.support.pages import ROOT, run_page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["docs/mappings.md", "docs/db2.md", "docs/library.md", "docs/python-functions.md"])
 def test_the_examples_run(page, tmp_path, cli):
     run_page(page, tmp_path, cli)

@@ -73,6 +73,7 @@ def test_one_key_with_two_values_stops_the_run(job):
     assert not (job.out / "load.txt").exists()
 
 
+@pytest.mark.slow
 def test_lookups_in_where_order_and_match_and_in_the_driving_source(job):
     mapping = """
     from: A

@@ -131,6 +131,7 @@ MISTAKES = [
 ]
 
 
+@pytest.mark.slow
 def test_the_mapping_itself_is_sound(job):
     assert job.run(MAPPING, RECORDS, **SOURCES)
     assert job.lines() == ["Px", "N00150+", "E1.50"]

@@ -1,4 +1,5 @@
 import random
+import re
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -39,7 +40,13 @@ def folder(job):
     return job.folder
 
 
-@pytest.mark.parametrize(("query", "answer"), cases(Path(__file__).with_name("queries.txt")))
+QUERIES = [
+    pytest.param(query, answer, marks=[pytest.mark.slow] if re.search("has not ended|long row|40000", answer) else [])
+    for query, answer in cases(Path(__file__).with_name("queries.txt"))
+]
+
+
+@pytest.mark.parametrize(("query", "answer"), QUERIES)
 def test_query(folder, query, answer):
     is_followed = "from S limit" not in query  # in a run, a query that reads no source never is
     kind, _, message = answer.partition(": ")
@@ -91,6 +98,7 @@ def test_an_unreadable_row_damages_each_of_its_columns(job):
     assert len(rows) == 3
 
 
+@pytest.mark.slow
 def test_a_damaged_total_rejects_only_the_entity_that_reads_it(job, folder):
     result = job.run(
         """

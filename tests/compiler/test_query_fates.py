@@ -59,6 +59,7 @@ def fates(job, name):
     return "".join(letters)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("query", "answer"), cases(Path(__file__).with_name("query_fates.txt")))
 def test_fates(job, query, answer):
     assert run(job, {"Q": query})
@@ -69,6 +70,7 @@ def test_fates(job, query, answer):
 JOINED = {"Q": "select NAME as X from C join P on HOLDER = ID"}
 
 
+@pytest.mark.slow
 def test_a_row_with_no_partner_counts_against_max_rejects_and_is_listed_with_its_value(job):
     result = run(job, JOINED, REST.replace("100%", "0"))
     assert not result and not (job.out / "load.txt").exists()
@@ -77,12 +79,14 @@ def test_a_row_with_no_partner_counts_against_max_rejects_and_is_listed_with_its
     assert listed == {("C", "4", "ID", "4"), ("P", "15", "HOLDER", "9")}
 
 
+@pytest.mark.slow
 def test_queries_on_queries(job):
     queries = {"LIVE": "select * from P where NO <> 12", "Q": "select NAME as X from C join LIVE on HOLDER = ID"}
     assert run(job, queries)
     assert [fates(job, name) for name in ("P", "LIVE", "C")] == ["WFWFR", "WWFN", "WWFN"]
 
 
+@pytest.mark.slow
 def test_a_query_that_is_a_child_passes_on_its_orphans_and_the_limit(job):
     rest = (
         REST.replace("from: Q", "from: C")
@@ -111,6 +115,7 @@ def test_the_rows_behind_a_query_that_is_looked_up_are_written_if_a_written_row_
     assert fates(job, "L") == "WFF"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("query", "rest", "problem"),
     [
@@ -134,6 +139,7 @@ def test_lookup_on_a_source_that_no_query_reads_is_a_mistake(job):
         run(job, {"Q": {"query": "select CODE, WORD as X from L", "key": "CODE"}}, LOOKING_UP, C={"lookup": True})
 
 
+@pytest.mark.slow
 def test_a_damaged_row_that_where_drops_is_filtered_and_an_unreadable_one_is_rejected(job):
     job.write("D.csv", "N,KIND,AMT\n1,A,1\n2,B,x\n3,A,4\n4,C,y\n")
     job.write("D.yaml", "{name: D, fields: {N: digits(3), KIND: char(1), AMT: digits(5)}}")
@@ -150,6 +156,7 @@ def test_a_damaged_row_that_where_drops_is_filtered_and_an_unreadable_one_is_rej
 TWICE = {"P": {"NO": [11, 11, 12, 13], "HOLDER": [1, 2, 1, 3], "KIND": ["a", "skip", "b", "b"]}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("queries", "answer", "lines"),
     [
@@ -180,6 +187,7 @@ def test_rows_with_one_unique_key_are_rejected_with_what_they_go_into_unless_one
     assert all(migrate.trace(job.out, row=row, source="P") for row in (1, 2, 3, 4))
 
 
+@pytest.mark.slow
 def test_a_duplicate_in_a_window_stops_the_run(job):
     queries = {"Q": "select char(sum(HOLDER) over (order by NO)) as X from P"}
     assert "would count a duplicate: row 1 of P" in run(job, queries, tables=TWICE).problems[0]
@@ -199,6 +207,7 @@ records: [{record: R, fields: {X: "lookup(Q.X, HOLDER)"}}]
     assert traced and "same unique key NO" in trace.causes[0].reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", ["lookup(L.CODE, LAND, otherwise := '')", "lookup(K.NEW_KEY, 'PT')"])
 def test_the_key_of_a_source_that_is_only_looked_up_or_given_new_keys_holds(job, caplog, use):
     rest = LOOKING_UP.replace("lookup(Q.X, LAND, otherwise := '')", use)
@@ -211,6 +220,7 @@ def test_the_key_of_a_source_that_is_only_looked_up_or_given_new_keys_holds(job,
     assert "L has 1 duplicate row" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_key_of_an_earlier_steps_records_holds_in_a_query(job):
     job.write("protocol.yaml", PROTOCOL)
     job.write("A.csv", "ID,X\n1,a\n2,a\n3,b\n")
@@ -221,6 +231,7 @@ def test_the_key_of_an_earlier_steps_records_holds_in_a_query(job):
     assert (fates(job, "S"), job.lines()) == ("RRW", ["b"])
 
 
+@pytest.mark.slow
 def test_verify_trace_export_and_diff_agree_with_the_ledger(job):
     assert run(job, {"Q": "select NAME as X from C join P on HOLDER = ID where NO <> 12"})
     assert migrate.verify(job.out)
@@ -244,5 +255,6 @@ def test_verify_trace_export_and_diff_agree_with_the_ledger(job):
     assert {each.name for each in changes.counts} == {"P filtered", "P rejected"}
 
 
+@pytest.mark.slow
 def test_the_manuals_example_runs(tmp_path, cli):
     run_page("docs/queries.md", tmp_path, cli)

@@ -93,6 +93,7 @@ def merged(rows):
     return [(*values, made_from(own)) for values, own in grouped(rows, slice(2)).items()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_a_random_query(job, seed):
     model = Model(random.Random(seed))

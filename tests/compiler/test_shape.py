@@ -36,6 +36,7 @@ def test_entities_come_in_order_and_text_sorts_by_code_point(job, order, keys):
     assert run_rules(job, mapping, A=table) == [f"P{key}" for key in keys.split()]
 
 
+@pytest.mark.slow
 def test_keyless_rows_give_the_same_bytes_in_any_arrival_order(job):
     chance, results = random.Random(1), []
     parents = [f"{number} x x x x {number % 3}" for number in range(8)] + ["- x x x x 1", "- x x x x 0"]
@@ -132,6 +133,7 @@ def test_a_child_source_under_each(job):
     assert job.ledger()["B"] == (5, 3, 1, 1)
 
 
+@pytest.mark.slow
 def test_match_on_several_columns_of_different_types_and_on_a_rule(job):
     mapping = """
     from: A
@@ -196,6 +198,7 @@ def test_totals_cover_the_enclosing_scope(job, total, values):
     assert [line[1:] for line in run_rules(job, mapping, A=PARENTS, B=CHILDREN) if line[0] == "E"] == values.split()
 
 
+@pytest.mark.slow
 def test_a_total_may_come_before_its_records_and_stand_in_a_check(job):
     mapping = """
     from: A

@@ -22,6 +22,7 @@ SHOP = """records:
 """
 
 
+@pytest.mark.slow
 def test_records_are_nested_and_a_table_of_codes_is_looked_up(project, shop):
     rules = project.draft(shop, SHOP)
 
@@ -41,6 +42,7 @@ def test_records_are_nested_and_a_table_of_codes_is_looked_up(project, shop):
     assert "max_rejects" not in project.document
 
 
+@pytest.mark.slow
 def test_the_reference_job_is_drafted_from_its_dumps_and_protocol(shared, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     script = runpy.run_path(str(ROOT / "scripts" / "evaluate_drafts.py"))
@@ -51,6 +53,7 @@ def test_the_reference_job_is_drafted_from_its_dumps_and_protocol(shared, tmp_pa
     assert "from: POLICY\n    match: {HOLDER: PERID}" in (tmp_path / "job" / "draft.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_codes_that_are_not_allowed_go_through_the_workbook(project):
     source = project.table("t.csv", "ID,STATUS", lambda n: f"{n},{'AAX'[n % 3]}")
 
@@ -62,6 +65,7 @@ def test_codes_that_are_not_allowed_go_through_the_workbook(project):
     assert sorted(project.run()) == ["A"] * 40 + ["C"] * 20
 
 
+@pytest.mark.slow
 def test_a_ccsid_is_never_assumed(project):
     project.write("T.pf", "\n".join([record(), dds("N", 3, "S", 0), dds("TOWN", 8), dds("CTRY", 3)]))
     (project.folder / "T.dat").write_bytes("001Århus   DNK002Odense  DNK".encode("cp500"))
@@ -110,6 +114,7 @@ def test_rows_that_do_not_fit_are_counted_and_do_not_stop_the_draft(project):
     assert project.document["max_rejects"] == "8%" and len(project.run()) == 57
 
 
+@pytest.mark.slow
 def test_odd_names_and_every_type_give_rules_that_run(project):
     columns = {
         "from": ([1, 2], "digits(3)", "001"),
@@ -135,6 +140,7 @@ def test_odd_names_and_every_type_give_rules_that_run(project):
     assert project.run()[0] == "".join(written for *_, written in columns.values())
 
 
+@pytest.mark.slow
 def test_a_specification_sheet_gives_the_protocol(project, shop):
     sheet = project.write(
         "spec.csv",
@@ -145,6 +151,7 @@ def test_a_specification_sheet_gives_the_protocol(project, shop):
     assert project.run()[0] == "0500ANA COSTA   " and project.result.protocol.name == "mapping.protocol.yaml"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["db2", "postgresql", "sqlite", "duckdb"])
 def test_the_targets_tables_give_the_protocol(project, shop, kind):
     text = "VARCHAR(20)" if kind == "db2" else "TEXT"
@@ -199,6 +206,7 @@ def test_a_sensitive_key_is_sensitive_in_every_table_that_has_it(project):
     assert "Write its entry under `deleted`" in project.result.notes[-1].problem
 
 
+@pytest.mark.slow
 def test_a_record_of_an_unrelated_table_is_left_out_and_told(project, shop):
     staff = project.table("staff.csv", "EMPNO,SALARY", lambda n: f"E{n},{n}.10")
 
@@ -220,6 +228,7 @@ def test_bad_arguments_write_nothing(project, source, target, problem):
     assert not project.mapping.exists()
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run(tmp_path, cli):
     run_page("docs/drafting.md", tmp_path, cli)
 

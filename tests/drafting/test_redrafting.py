@@ -31,6 +31,7 @@ def keeps_every_line(before, after):
     return all(line in lines for line in before.splitlines(keepends=True))
 
 
+@pytest.mark.slow
 def test_new_fields_records_and_sources_are_added_and_all_else_stays(project, shop):
     project.mapping.write_bytes(MINE.encode())
 
@@ -50,6 +51,7 @@ def test_an_ignored_column_is_not_suggested(project, shop):
     assert migrate.check(project.mapping)
 
 
+@pytest.mark.slow
 def test_a_field_that_is_gone_is_flagged_once_and_keeps_its_rule(project, shop):
     project.mapping.write_bytes(MINE.encode())
 
@@ -61,6 +63,7 @@ def test_a_field_that_is_gone_is_flagged_once_and_keeps_its_rule(project, shop):
     assert "has no field NAME" in migrate.check(project.mapping).mistakes[0].problem
 
 
+@pytest.mark.slow
 def test_a_changed_sheet_flags_a_changed_field_and_keeps_the_protocols_settings(project, shop):
     sheet = "Record,Field,Start,Length,Type\nCUSTOMER,NUMBER,1,4,N\nCUSTOMER,NAME,5,12,A\n"
     project.draft(shop, target=project.write("spec.csv", sheet))

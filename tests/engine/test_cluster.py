@@ -15,6 +15,8 @@ from tests.support.servers import free_port, wait_until
 
 Client = pytest.importorskip("distributed").Client
 
+pytestmark = pytest.mark.server
+
 PLAN = ROOT / "mappings" / "three_steps" / "plan.yaml"
 
 

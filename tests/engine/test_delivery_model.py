@@ -222,11 +222,13 @@ def run_and_compare(job, monkeypatch, case, partition, **options):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_the_files_are_those_of_the_model(job, monkeypatch, seed):
     run_and_compare(job, monkeypatch, random_case(seed), [7, 1000, 3, 16][seed % 4], workers=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [4, 21])
 def test_a_resumed_run_writes_the_same_files(job, monkeypatch, seed):
     def interrupt(stage, done, total):
@@ -238,6 +240,7 @@ def test_a_resumed_run_writes_the_same_files(job, monkeypatch, seed):
     assert run_and_compare(job, monkeypatch, random_case(seed), 7, workers=1, resume=True).resumed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("one_group", [True, False])
 def test_three_workers_write_the_same_bytes_as_one(job, monkeypatch, one_group):
     case = next(

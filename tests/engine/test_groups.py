@@ -90,6 +90,7 @@ def test_totals_see_fields_as_they_are_written(job):
     assert [line for line in job.lines() if line[0] in "EZ"] == ["E001", "E002", "Z081"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "message"),
     [
@@ -109,6 +110,7 @@ def test_a_number_or_total_that_does_not_fit_fails_the_run_and_leaves_no_file(jo
     assert not list(job.out.glob("load*")) and not result.files
 
 
+@pytest.mark.slow
 def test_a_check_in_a_trailer_fails_the_run(job):
     text = mapping().replace("{record: E,", "{record: E, checks: {within the limit: sum(D.V) <= 13},")
     assert job.run(text, PROTOCOL, A=ROWS)
@@ -138,6 +140,7 @@ def test_mistakes(job, options, message):
     assert message in found and "\n" not in found
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_groups(job):
     count, protocol = 100_000, PROTOCOL.replace("digits(3)", "digits(6)")
     rows = {"ID": np.arange(2 * count), "N": np.ones(2 * count, np.int8)}

@@ -5,15 +5,17 @@ from tests.support.pages import run_page, sections
 PAGES = ["docs/plans.md", "docs/recipes.md", "docs/targets.md"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("page", "section"), [(page, section) for page in PAGES for section in sections(page)])
 def test_the_examples_run(page, section, tmp_path, cli):
     run_page(page, tmp_path, cli, section)
 
 
-def test_the_examples_of_running_run(tmp_path, cli):
-    run_page("docs/running.md", tmp_path, cli)
+def test_the_examples_of_running_run(tmp_path, cli_process):
+    run_page("docs/running.md", tmp_path, cli_process)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("section", "file", "good", "bad", "left"),
     [

@@ -37,6 +37,7 @@ def interrupted(mapping, out, **options):
     assert not list(out.glob("*.txt"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "kills", "disks"), [("mapping", 4, 1), ("plan", 2, 1)])
 def test_the_fault_script(kind, kills, disks):
     options = f"--job {kind} --kills {kills} --full-disks {disks} --persons 2000".split()
@@ -98,6 +99,7 @@ def test_resume_notices_an_unfinished_file_that_was_altered(insurer, tmp_path):
     assert "has changed since" in migrate.run(insurer.mapping, tmp_path, resume=True).problems[0]
 
 
+@pytest.mark.slow
 def test_resume_knows_a_function_by_the_values_that_it_holds_too(job):
     def scaled(number: int, by=1) -> int:
         return int(number) * by
@@ -121,6 +123,7 @@ def test_resume_knows_a_function_by_the_values_that_it_holds_too(job):
             run(make(3), resume=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("altered", "at"), [(None, 0), ("*.partial", 30), ("*.types", 4)])
 def test_resume_checks_the_entities_of_a_file_with_gaps(job, altered, at):
     job.write("protocol.yaml", "{encoding: ascii, records: {HEAD: {N: digits(5)}, ROW: {N: digits(10)}}}")
@@ -163,6 +166,7 @@ def test_two_runs_cannot_share_a_folder(job, cli_process):
     assert job.lines() == ["0000000001"]
 
 
+@pytest.mark.slow
 def test_a_run_that_cannot_start_sets_the_last_good_files_aside(job):
     assert job.run(ROWS % ("", "fields: {N: ID}"), PROTOCOL, A="ID\n1\n")
     for _ in range(2):
@@ -193,6 +197,7 @@ def test_partitions_that_turn_out_too_big_are_halved(job):
     assert result.files[0].lines == 600_000 and sum(task.name == "write" for task in result.tasks) > 2
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_replaced_a_bounded_number_of_times(job):
     deaths = job.folder / "deaths"
 
@@ -211,6 +216,7 @@ def test_a_worker_that_dies_is_replaced_a_bounded_number_of_times(job):
     assert job.lines() == ["0000000007"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_amid_its_answer_is_missed_at_once():
     half_an_answer = (
         "import os, pickle, sys\n"
@@ -232,6 +238,7 @@ def test_a_script_needs_no_main_guard(insurer, tmp_path):
     assert insurer.gave_the_right_bytes(tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_long_values_count_against_the_memory_too(job):
     entry = "let: {LONG: \"repeat('x', ID)\"}, fields: {N: length(LONG)}"
     result = job.run(ROWS % ("", entry), PROTOCOL, {"memory": little()}, A={"ID": list(range(500_000, 500_100))})
@@ -250,6 +257,7 @@ def test_too_little_memory_is_refused_with_the_amount_needed(job):
     assert "2 workers need --memory" in told
 
 
+@pytest.mark.slow
 def test_what_finished_partitions_gave_is_let_go(job, monkeypatch):
     monkeypatch.setattr(Budget, "entities_per_partition", lambda *_: 1)
     held = []

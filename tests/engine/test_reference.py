@@ -1,24 +1,20 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
 import migrate
+from tests.support.jobs import run_script
 
 
 @pytest.fixture(scope="module", params=[1, 2, 3])
 def reference(request, shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
-    for script, *arguments in [
-        ("make_data.py", folder, 3000, request.param),
-        ("by_hand.py", folder, folder / "expected"),
-    ]:
-        subprocess.run([sys.executable, shared / "reference" / script, *map(str, arguments)], check=True)
+    run_script(shared / "reference" / "make_data.py", folder, 3000, request.param)
+    run_script(shared / "reference" / "by_hand.py", folder, folder / "expected")
     return folder
 
 
-@pytest.mark.parametrize("workers", [1, 2, 5])
+@pytest.mark.parametrize("workers", [1, *(pytest.param(count, marks=pytest.mark.slow) for count in (2, 5))])
 def test_the_bytes_and_counts_are_those_of_the_plain_script(reference, workers, tmp_path):
     assert migrate.run(reference / "mapping.yaml", tmp_path, workers=workers)
 

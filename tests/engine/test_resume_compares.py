@@ -41,6 +41,7 @@ def test_a_function_is_known_by_all_that_it_reads(code, monkeypatch):
     assert checksum("1") == checksum("1") != checksum("2")
 
 
+@pytest.mark.slow
 def test_a_finished_run_says_that_nothing_was_done(job, cli):
     assert not job.run("sources: {P: {file: P.csv}}\n" + FILES, PROTOCOL, P="ID,NAME\n1,Ana\n").nothing_done
     done = cli("run", job.folder / "mapping.yaml", "--out", job.out, "--resume")

@@ -56,6 +56,7 @@ def test_a_folder_with_someones_file_in_the_way_is_refused(job, name):
     assert [path for path in job.out.rglob("*") if path.is_file()] == [mine]
 
 
+@pytest.mark.slow
 def test_files_put_into_a_runs_folder_outlive_later_runs(job):
     assert job.run(MAPPING, PROTOCOL, P=PEOPLE)
     names = ["audit/sign-off.txt", "snapshot/P/notes.txt", "snapshot/OLD.dat", "notes.txt", "load.txt.previous"]
@@ -67,6 +68,7 @@ def test_files_put_into_a_runs_folder_outlive_later_runs(job):
     assert [path.read_bytes() for path in job.out.rglob("*") if path.is_file()].count(b"mine") == len(mine)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["load.txt", "rejects.csv", "report.html", "differences.csv", "run.json"])
 @pytest.mark.parametrize("after_a_mistake", [False, True])
 def test_a_file_that_someone_changed_is_kept(job, name, after_a_mistake, caplog):
@@ -88,6 +90,7 @@ def test_a_part_of_a_split_target_takes_nobodys_name(job):
     assert not (job.out / "load-001.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_new_run_leaves_nothing_of_the_earlier_one(job):
     write_dump(job)
     both = DUMP.replace("sources:", "sources:\n  Q: {file: P.csv}").replace("load.txt", "load.csv")
@@ -208,6 +211,7 @@ def test_a_suffix_does_not_lie(job, name):
     assert job.run(MAPPING.replace("load.txt", f"{name}, format: fixed"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_null_text_reaches_tables_as_null(job, workers):
     import pyarrow.parquet as pq

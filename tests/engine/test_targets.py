@@ -62,12 +62,14 @@ def test_a_control_file_may_be_split_by_value(job):
     assert job.lines("keys-1.txt") == ["H1 1"] and job.lines("keys-0.txt") == ["H0 2"]
 
 
+@pytest.mark.slow
 def test_if_one_target_fails_none_is_published(job):
     assert job.run(mapping(), TEXT, A=ROWS)
     assert not job.run(mapping(more="trailer: [{record: K, to: keys, fields: {ID: count(K) * 50}}]"), TEXT, A=ROWS)
     assert delivered(job) == []
 
 
+@pytest.mark.slow
 def test_if_the_second_file_cannot_take_its_name_the_first_gives_its_own_back(job, monkeypatch):
     replace = Path.replace
 
@@ -102,6 +104,7 @@ def test_csv_and_parquet_have_the_checks_and_ledger_of_a_load_file(job):
     }
 
 
+@pytest.mark.slow
 def test_tables_do_not_depend_on_workers_or_partitions(job, monkeypatch):
     rows = "ID,NAME,AMOUNT,DAY\n" + "".join(f"{n:02},n{n % 3},{n},\n" for n in range(99))
     header = "header: [{record: H, to: main, fields: {V: sum(D.AMOUNT)}}]"
@@ -142,6 +145,7 @@ def test_ebcdic_with_groups_and_blocks(job, positive, sign):
     assert (job.out / "load.dat").read_bytes().hex() == "".join(lines)
 
 
+@pytest.mark.slow
 def test_a_split_files_header_reads_the_value_and_a_later_run_leaves_no_old_part(job):
     header = "header: [{record: H, to: main, fields: {V: 'upper(left(NAME, 1))'}}]"
     text = mapping("file: '{value}/load.txt', split: {by: 'upper(left(NAME, 1))', records: 2}", more=header)

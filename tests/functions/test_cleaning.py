@@ -117,6 +117,7 @@ WORDS = [
 ]
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.lists(st.sampled_from(WORDS), max_size=7).map(" ".join), min_size=1),
     st.sampled_from(["", "pt"]),
@@ -288,6 +289,7 @@ def test_a_typo_is_not_taken_out_for_want_of_a_replacement():
     assert (applied(replacement="GIBSON"), applied(kind="")) == (["ANN GIBSON"], ["ANN"])
 
 
+@pytest.mark.slow
 def test_thousands_of_decisions():
     terms = [f"TERM{number}Ç" for number in range(20_000)]
     review = pa.table({"column": ["A"] * len(terms), "term": terms, "decision": ["reject"] * len(terms)})

@@ -103,6 +103,7 @@ def test_a_decimal_with_too_many_places_is_not_rounded(job):
     assert "more than 12 decimal places" in job.rejects()[0]["reason"]
 
 
+@pytest.mark.slow
 def test_a_closure_reaches_the_workers(job):
     suffix = "!"
     assert with_function(job, "mine(NAME)", lambda name: name + suffix, workers=2) == ["ana!", "rui!", ""]

@@ -46,6 +46,7 @@ def mistakes(job, code, rule="shout(NAME)"):
     return job.mistakes(mapping(rule), RECORDS, A=ROWS)
 
 
+@pytest.mark.slow
 def test_workers_run_the_file_and_the_run_names_it(job):
     code = """
     from __future__ import annotations
@@ -83,6 +84,7 @@ def test_a_worker_needs_no_copy_of_the_file(tmp_path):
     assert Decimal(1) / 3 != Decimal("0.333")
 
 
+@pytest.mark.slow
 def test_only_a_named_and_unchanged_file_runs_after_the_run(job):
     mark = job.folder / "ran"
     assert run(job, f"open({str(mark)!r}, 'w').close()\n{SHOUT}")

@@ -1,8 +1,5 @@
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -10,33 +7,22 @@ from migrate.core.errors import MigrateError
 from migrate.layout.code_pages import code_page, record_code_page
 from migrate.layout.double_byte import double_byte_pages
 from tests.support.fields import Damaged, field, read, write
+from tests.support.jtopen_text import converted
 from tests.support.pages import ROOT
 
-JT400 = Path("/usr/share/java/jt400.jar")
 CCSIDS = [*(37, 273, 277, 278, 280, 284, 285, 290, 297, 425, 500, 870, 871, 875), *(1025, 1026, 1047, 1153)]
 CCSIDS += range(1140, 1150)
-ORACLE = """
-import json, sys, jpype
-jpype.startJVM("-Djava.awt.headless=true", classpath=[sys.argv[1]])
-answers = {}
-for ccsid in sys.argv[2:]:
-    text = jpype.JClass("com.ibm.as400.access.AS400Text")(1, int(ccsid))
-    characters = [str(text.toObject(bytes([byte]))) for byte in range(256)]
-    answers[ccsid] = characters, [text.toBytes(character)[0] & 0xFF for character in characters]
-print(json.dumps(answers))
-"""
 
 
 @pytest.fixture(scope="module")
 def jtopen():
-    if not JT400.exists():
-        pytest.skip("needs libjt400-java")
-    return json.loads(subprocess.check_output([sys.executable, "-c", ORACLE, JT400, *map(str, CCSIDS)]))
+    characters = converted({ccsid: [bytes([byte]) for byte in range(256)] for ccsid in CCSIDS})
+    return characters, converted(characters)
 
 
 @pytest.mark.parametrize("ccsid", CCSIDS)
 def test_all_256_bytes_agree_with_jtopen(jtopen, ccsid):
-    characters, bytes_back = jtopen[str(ccsid)]
+    characters, bytes_back = (answers[ccsid] for answers in jtopen)
     stored = [bytes([byte, 0xF1]) for byte in range(256)]
     no_text = [each in "\x0e\x0f" or (each == "\x1a" and byte != 0x3F) for byte, each in enumerate(characters)]
     expected = [Damaged() if bad else f"{character}1" for character, bad in zip(characters, no_text, strict=True)]

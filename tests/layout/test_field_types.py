@@ -125,6 +125,7 @@ def test_yaml_and_a_copybook_keep_it(field, tmp_path):
         assert load_layout(tmp_path / "R.cpy", "mainframe").fields[-1].offset == each.end
 
 
+@pytest.mark.slow
 def test_a_run_and_all_that_reads_it(field, job):
     field, (first, second) = empties(field)[0], values_of(field)
     layout = Layout("R", (parse_type("digits(1)", "ID"), replace(field, offset=1)))
@@ -178,6 +179,7 @@ def test_a_type_that_does_not_say_what_null_becomes_cannot_be_made():
         forgetful()
 
 
+@pytest.mark.slow
 def test_the_types_load_without_numba():
     script = "import sys; from migrate.layout import parse_type; parse_type('packed(5)').width; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()

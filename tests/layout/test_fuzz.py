@@ -66,6 +66,7 @@ def damaged(text, chance):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_damaged_source(tmp_path, name):
     chance, path, outcomes = random.Random(name), tmp_path / name, set()
@@ -82,6 +83,7 @@ def test_damaged_source(tmp_path, name):
     assert outcomes == {"read", "refused"}
 
 
+@pytest.mark.slow
 def test_a_damaged_specification(tmp_path):
     rows = [
         ["Record", "Field", "Start", "Length", "Type", "Format", "Decimals", "Sign", "Default", "Notes"],

@@ -93,6 +93,7 @@ def test_a_protocol_is_ascii_lines_unless_it_says_otherwise():
     assert "must give its newline" in mistakes(protocol, "ccsid: 37\nrecords: {A: {X: char(1)}}")[0]
 
 
+@pytest.mark.slow
 @given(st.text(st.characters(codec="utf-8"), min_size=1).filter(str.strip) | st.sampled_from(["~", "a:", "- a"]))
 def test_any_name_and_text_load_back(text):
     only = Field(text, Kind.CHAR, 1, text=text, value=text)

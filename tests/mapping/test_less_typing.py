@@ -38,6 +38,7 @@ def test_remaining_fields(job, remaining, line, todo):
     assert migrate.verify(job.out)
 
 
+@pytest.mark.slow
 def test_a_row_is_found_once(job):
     entry = ["fields: {NAME: BRANCH.BOSS, CITY: upper(BRANCH.CITY)}", "remaining_fields: same_name"]
     result = job.run(mapping(entry, "let:\n  BRANCH: lookup(B, BR)"), PROTOCOL, **ROWS)

@@ -55,6 +55,7 @@ def plans(job):
     return Plans(job)
 
 
+@pytest.mark.slow
 def test_a_person_rejected_in_step_one_takes_their_policies_and_claims_along(cli, tmp_path):
     done = cli("run", EXAMPLE / "plan.yaml", "--out", tmp_path, "--set", "cutover=2028-02-29")
     assert done.returncode == 0 and "persons > policies > claims" in done.stdout
@@ -69,6 +70,7 @@ def test_a_person_rejected_in_step_one_takes_their_policies_and_claims_along(cli
     assert "policies.yaml" not in (tmp_path / "persons" / "run.log").read_text()
 
 
+@pytest.mark.slow
 def test_a_rehearsal_does_not_fail_for_the_parents_that_the_limit_left_out(tmp_path):
     result = migrate.run(EXAMPLE / "plan.yaml", tmp_path, limit=1)
     assert result and [step.written for step in result.steps.values()] == [1, 1, 2]
@@ -76,6 +78,7 @@ def test_a_rehearsal_does_not_fail_for_the_parents_that_the_limit_left_out(tmp_p
         migrate.run(EXAMPLE / "plan.yaml", tmp_path, step="claims")
 
 
+@pytest.mark.slow
 def test_order_comes_from_the_data_and_only_what_is_read_is_kept(plans):
     result = plans.run("steps: {two: {mapping: reader.yaml}, one: {mapping: copy.yaml}}")
     assert list(result.steps) == result.critical_path == ["one", "two"]
@@ -83,6 +86,7 @@ def test_order_comes_from_the_data_and_only_what_is_read_is_kept(plans):
     assert [path.parts[-3] for path in plans.out.rglob("records-*")] == ["one"]
 
 
+@pytest.mark.slow
 def test_a_failure_skips_what_depends_on_it_and_the_rest_goes_on(plans):
     plan = """
         steps:
@@ -159,12 +163,14 @@ def test_a_plan_that_cannot_start_leaves_no_earlier_file_to_pass_for_its_own(pla
     assert plans.statuses() == ("failed", {"one": "skipped"}) and not plans.delivered()
 
 
+@pytest.mark.slow
 def test_a_step_that_left_the_plan_leaves_no_file(plans):
     assert plans.run("steps: {one: {mapping: copy.yaml, for_each: {company: [A, B]}}}")
     assert plans.run("steps: {one: {mapping: copy.yaml, for_each: {company: [A]}}}")
     assert plans.delivered() == ["one/A"]
 
 
+@pytest.mark.slow
 def test_a_finished_reader_does_not_stand_when_a_row_has_left_the_step_that_it_read(plans):
     plans.write("B.csv", "ID,TEXT\n3,c\n")
     plan = "steps: {one: {mapping: copy.yaml, for_each: {company: [%s]}}, two: reader.yaml}"
@@ -172,6 +178,7 @@ def test_a_finished_reader_does_not_stand_when_a_row_has_left_the_step_that_it_r
     assert "the list of steps that source EARLIER reads has changed" in plans.mistakes(plan % "A", resume=True)
 
 
+@pytest.mark.slow
 def test_parameters_come_from_the_row_then_the_command_then_the_step_then_the_plan(plans):
     plan = """
         parameters: {tag: {default: p, allowed: [p, q]}}
@@ -186,6 +193,7 @@ def test_parameters_come_from_the_row_then_the_command_then_the_step_then_the_pl
     assert "cannot be z" in plans.mistakes(set={"tag": "z"})
 
 
+@pytest.mark.slow
 def test_each_row_of_a_source_is_a_step_that_can_run_again_alone(plans):
     plans.write("companies.csv", "Name;Company\nFirst; A\nSecond;BAD\n")
     plans.write("reader.yaml", READER.replace("ROW}}\n", "ROW, key: [company, ID]}}\n") % ("one", "company || ID"))
@@ -216,11 +224,13 @@ def test_each_row_of_a_source_is_a_step_that_can_run_again_alone(plans):
     assert plans.run().problems[0] == "step one failed: its for_each has 1 rows, where 2 is expected."
 
 
+@pytest.mark.slow
 def test_a_rows_value_cannot_lead_out_of_the_folder(plans):
     assert plans.run("steps: {one: {mapping: copy.yaml, for_each: {tag: [.., a/b]}}}")
     assert plans.delivered() == ["one/%2E%2E", "one/a%2Fb"]
 
 
+@pytest.mark.slow
 def test_resume_refuses_a_finished_step_that_has_changed_and_touches_nothing(plans):
     assert plans.run("steps: {one: copy.yaml, two: reader.yaml}")
     before = (plans.out / "run.json").read_bytes()
@@ -240,6 +250,7 @@ def test_a_mapping_and_a_plan_do_not_mix(plans):
     assert "{step: one, record: RECORD}" in plans.mistakes("steps: {one: copy.yaml, two: peek.yaml}")
 
 
+@pytest.mark.slow
 def test_steps_take_turns_at_a_cross_reference_and_its_reader_waits(plans):
     plans.write("keys.csv", "ID,NEW_KEY\n")
     plans.write("B.csv", "ID,TEXT\n0,c\n")
@@ -252,6 +263,7 @@ def test_steps_take_turns_at_a_cross_reference_and_its_reader_waits(plans):
     assert plans.lines("list/load.txt") == ["0030", "0011", "0022"]
 
 
+@pytest.mark.slow
 def test_a_steps_problems_name_its_own_files(plans):
     plans.write("off.yaml", COPY + "    reconcile: {Rows: {source: 2, target: count(ROW)}}\n")
     result = plans.run("steps: {one: off.yaml, two: {mapping: copy.yaml, set: {company: BAD}}}")
@@ -261,6 +273,7 @@ def test_a_steps_problems_name_its_own_files(plans):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_records_come_in_order_with_the_keys_of_every_source_around_them(plans, workers):
     plans.write(

@@ -9,6 +9,7 @@ GIVEN, FAMILY = faked("en_US", "first_name", 800), faked("en_US", "last_name", 8
 NAMES = list(map(" ".join, zip(GIVEN, FAMILY, strict=True)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locale", ["en_US", "de_DE", "pt_BR", "fr_FR", "it_IT", "es_ES"])
 def test_roles_go_by_values(locale):
     roles = {"name": "names", "last_name": "names", "street_address": "places", "postcode": "codes"}

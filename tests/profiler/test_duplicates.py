@@ -112,20 +112,24 @@ def people():
     return [*strangers(600), *planted(ONE), *planted(TWO)]
 
 
+@pytest.mark.slow
 def test_one_person_is_grouped_and_relatives_and_namesakes_are_not(people):
     assert keys(search(HEADINGS, people)) == [[f"{case} 0", f"{case} 1"] for case in ONE]
 
 
+@pytest.mark.slow
 def test_cryptic_columns_are_known_by_their_values(people):
     meanings = "full name", "street", "town", "postal code", "date of birth", "identifier", "telephone"
 
     assert search(HEADINGS, people).compared == dict(zip(HEADINGS[1:], meanings, strict=True))
 
 
+@pytest.mark.slow
 def test_the_same_rows_give_the_same_groups_and_probabilities(people):
     assert search(HEADINGS, people) == search(HEADINGS, people)
 
 
+@pytest.mark.slow
 def test_a_table_of_households_has_no_duplicates():
     rows = strangers(300)
     others = strangers(301)
@@ -136,6 +140,7 @@ def test_a_table_of_households_has_no_duplicates():
     assert search(HEADINGS, rows).groups == ()
 
 
+@pytest.mark.slow
 def test_an_initial_does_not_join_two_relatives():
     found = search_text("""
         ID,NAME,ADDRESS,PHONE
@@ -147,6 +152,7 @@ def test_an_initial_does_not_join_two_relatives():
     assert keys(found) in ([["1", "2"]], [["2", "3"]])
 
 
+@pytest.mark.slow
 def test_a_name_and_a_birth_in_parts():
     found = search_text("""
         ID,VORNAME,NACHNAME,GEBJAHR,GEBMON,GEBTAG
@@ -182,6 +188,7 @@ def test_too_little_to_go_by_gives_no_groups(text, obstacle):
     assert found.obstacle.startswith(obstacle) and bool(found.obstacle) == bool(obstacle)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [2, 60])
 def test_a_table_of_one_person(rows):
     found = search(HEADINGS, [[str(number), *strangers(1)[0][1:]] for number in range(rows)])
@@ -189,6 +196,7 @@ def test_a_table_of_one_person(rows):
     assert [len(group) for group in found.groups] == [rows]
 
 
+@pytest.mark.slow
 def test_odd_values_break_nothing():
     chance = random.Random(1)
     odd = [
@@ -234,6 +242,7 @@ def test_spellings_that_make_no_difference(plain, one, other):
     assert plain(one) and plain(one) == plain(other)
 
 
+@pytest.mark.slow
 def test_childcare_sites(shared):
     folder = shared / "corpus/duplicates/childcare"
     truth = {line["ID"]: line["GROUP"] for line in read_csv(folder / "groups.csv")}

@@ -39,10 +39,12 @@ def lines(result, *more):
     ]
 
 
+@pytest.mark.slow
 def test_the_manuals_examples(tmp_path, cli):
     run_page("docs/duplicates.md", tmp_path, cli)
 
 
+@pytest.mark.slow
 def test_the_files_name_each_row_and_keep_text_as_text(profile):
     result = profile({"007": ANA, "8": RUI, "=1+<b>": ANA})
 
@@ -54,6 +56,7 @@ def test_the_files_name_each_row_and_keep_text_as_text(profile):
     assert "=1+&lt;b&gt;" in (result.folder / "profile.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_answers_last_by_key_and_groups_with_new_rows_come_first(profile):
     first = profile({1: ANA, 2: ANA, 3: RUI, 4: RUI})
     answer(first, decision={"1": "survivor", "2": "merge"}, note={"3": "ask"}, Checker={"2": "JS"}, title="Done")
@@ -70,6 +73,7 @@ def test_answers_last_by_key_and_groups_with_new_rows_come_first(profile):
     assert len(list((second.folder / "earlier-reviews").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_a_split_group_stays_split_and_gone_or_added_lines_stay(profile):
     first = profile({1: ANA, 2: ANA, 3: ANA, 4: ANA, 9: EVA})
     decisions = {"1": "survivor", "2": "merge", "3": "survivor", "4": "merge"}
@@ -85,6 +89,7 @@ def test_a_split_group_stays_split_and_gone_or_added_lines_stay(profile):
         ]
 
 
+@pytest.mark.slow
 def test_a_profile_without_the_search_keeps_the_decisions(profile):
     answer(profile({1: ANA, 2: ANA}), decision={"1": "survivor", "2": "merge"})
 
@@ -94,6 +99,7 @@ def test_a_profile_without_the_search_keeps_the_decisions(profile):
     assert not (result.folder / "duplicates.csv").exists()
 
 
+@pytest.mark.slow
 def test_groups_of_another_folder_are_not_mixed_with_those_of_the_same_number(profile):
     answer(other := profile({3: RUI, 4: RUI}, "other"), decision={"3": "survivor", "4": "merge"})
     answer(profile({1: ANA, 2: ANA}), decision={"1": "survivor", "2": "merge"})
@@ -108,6 +114,7 @@ def test_groups_of_another_folder_are_not_mixed_with_those_of_the_same_number(pr
         ]
 
 
+@pytest.mark.slow
 def test_a_key_that_looks_like_a_cells_xml_keeps_its_text(profile):
     profile({"<r>1</r>": ANA, "2": ANA})
 

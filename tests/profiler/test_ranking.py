@@ -64,6 +64,7 @@ def test_a_note_in_an_unknown_language_is_found_by_recurring():
     assert found(NAME=people + noted + ["HAKUNA JINALAKE"] * 5).keys() == {"AMEFARIKI", "HAKUNA JINALAKE"}
 
 
+@pytest.mark.slow
 def test_a_near_copy_is_likelier_a_name_among_many_rare_ones():
     def rank(others):
         terms = profiled({"min_rank": 0}, NAME=[*PEOPLE[:400], *others, "ANA ALMEIDAS"]).terms
@@ -90,6 +91,7 @@ def test_the_rest_of_the_row_counts():
     assert rank("CLOSING") > rank("MARIA")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locale", ["en_US", "pt_PT", "de_DE"])
 def test_clean_columns_are_left_alone(locale):
     kinds = ["name", "company", "street_address", "city", "postcode", "phone_number", "email", "user_name", "job"]

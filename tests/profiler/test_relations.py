@@ -133,6 +133,7 @@ def test_tables_without_rows():
     assert not relations(A={"K": pa.array([], pa.int64())}, B={"K": pa.array([None], pa.string())})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["chinook", "northwind"])
 @pytest.mark.parametrize(("cryptic", "least"), [(False, 0.9), (True, 0.75)])
 def test_the_corpus(shared, name, cryptic, least):

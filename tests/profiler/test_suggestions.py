@@ -103,6 +103,7 @@ def test_a_town_gains_no_accent():
     assert filled(TOWN=["Münster"] * 200 + ["Munster"]) == {}
 
 
+@pytest.mark.slow
 def test_a_name_or_a_rare_word_in_prose_is_not_replaced():
     notes = faked("fr_FR", "sentence", 300) + ["Un espace culturel"] * 30
     assert filled(NOTE=[*notes, "La mission de Blaye", "Un lieu cultuel", "Développment du lieu"]) == {

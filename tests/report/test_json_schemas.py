@@ -44,6 +44,7 @@ def test_the_published_schemas_are_current(cli, tmp_path):
         Draft7Validator.check_schema(schema)
 
 
+@pytest.mark.slow
 def test_every_example_is_accepted(shared):
     paths = [path for folder in (ROOT / "mappings", ROOT / "profiles", shared) for path in folder.rglob("*.yaml")]
     texts = {str(path): path.read_text(encoding="utf-8") for path in paths if "corpus" not in path.parts}

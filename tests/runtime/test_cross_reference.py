@@ -27,6 +27,7 @@ def kept(job):
     return (job.folder / "keys.csv").read_text(encoding="utf-8-sig").replace('"', "").splitlines()
 
 
+@pytest.mark.slow
 def test_keys_hold_through_new_gone_rejected_and_returning_rows(job):
     assert run(job, "05,e", "03,c", "09,far too long")
     assert job.lines() == ["0100c", "0101e"]
@@ -41,12 +42,14 @@ def test_keys_hold_through_new_gone_rejected_and_returning_rows(job):
     assert job.ledger()["KEYS"] == (8,) and result.sources["KEYS"].facts["keys_added"] == 0
 
 
+@pytest.mark.slow
 def test_a_lower_first_key_reuses_none_and_a_higher_one_jumps(job):
     assert run(job, "1,a") and run(job, "2,b", mapping=MAPPING.replace("100", "1"))
     assert run(job, "3,c", mapping=MAPPING.replace("100", "500"))
     assert kept(job)[1:] == ["1,100", "2,101", "3,500"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [
@@ -65,6 +68,7 @@ def test_any_key_is_found_again(job, keys):
     assert seen[0] < seen[1] == seen[2] and job.ledger()["KEYS"] == (len(keys),)
 
 
+@pytest.mark.slow
 def test_a_key_of_two_columns_from_a_query_and_a_query_over_the_keys(job):
     mapping = """
         sources:
@@ -82,6 +86,7 @@ def test_a_key_of_two_columns_from_a_query_and_a_query_over_the_keys(job):
     assert (job.folder / "keys-north.csv").read_text() == 'CO,ID,NEW_KEY\n"1","2",1\n"2","1",2\n'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_that_people_saved_keeps_its_keys_and_their_notes(job, encoding):
     (job.folder / "keys.csv").write_text("Note;new_key;id\r\nvérifié;0007;005\r\n\r\n;3;1\r\n", encoding=encoding)
@@ -111,6 +116,7 @@ def test_a_damaged_file_fails_the_run_and_stays_as_it_is(job, content, message):
     assert (job.folder / "keys.csv").read_text() == content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("left", "message"),
     [
@@ -133,6 +139,7 @@ def test_lost_lines_fail_every_run_until_the_file_is_restored(job, left, message
     assert run(job, "4,d") and job.lines() == ["0103d"]
 
 
+@pytest.mark.slow
 def test_a_deleted_file_is_a_first_run_only_once_its_tally_is_deleted_too(job):
     assert run(job, "1,a")
     (job.folder / "keys.csv").unlink()
@@ -184,6 +191,7 @@ def test_mistakes(job, old, new, message):
     assert not list(job.folder.rglob("keys.*"))
 
 
+@pytest.mark.slow
 def test_runs_at_the_same_time_share_the_file(job):
     job.write("protocol.yaml", PROTOCOL)
     job.write("mapping.yaml", MAPPING.replace("A.csv", '"{name}.csv"') + "parameters: {name: a}\n")
@@ -196,6 +204,7 @@ def test_runs_at_the_same_time_share_the_file(job):
     assert len(set(written)) == len(kept(job)) - 1 == 6000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["older", "gone", "given to another"])
 def test_a_file_that_went_back_with_its_tally_stops_every_run(job, change):
     assert run(job, "2,b")
@@ -216,6 +225,7 @@ def test_a_file_that_went_back_with_its_tally_stops_every_run(job, change):
     assert job.lines() == ["0102a", "0100b", "0101c"]
 
 
+@pytest.mark.slow
 def test_an_old_key_may_be_corrected_by_hand(job):
     assert run(job, "A,a")
     job.write("keys.csv", "ID,NEW_KEY\nB,100\n")

@@ -133,6 +133,7 @@ records:
 TOWNS = {"A": "ID:digits(3)* TOWN | 1 X | 2 X | 3 Y", "B": "TOWN STREET* | X a | Y b"}
 
 
+@pytest.mark.slow
 def test_a_child_that_two_parents_match_needs_shared(job):
     assert run_rules(job, SHARING % "", **TOWNS) == ["P3", "Cb"]
     assert "shared: true" in causes(job)[0]

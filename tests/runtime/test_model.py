@@ -161,6 +161,7 @@ def shuffled(chance, source, rows):
     return " | ".join([header, *chance.sample(lines, len(lines))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
 def test_a_random_mapping(job, seed):
     chance, records = random.Random(seed), []

@@ -85,6 +85,7 @@ def finished(monkeypatch):
     return outcomes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_random_rules_give_duckdbs_values_and_faults(tmp_path, finished, seed):
     chance = random.Random(seed)
@@ -134,6 +135,7 @@ def test_a_rule_that_would_take_long_to_compile_is_left_to_duckdb(tmp_path, fini
     assert not finished
 
 
+@pytest.mark.slow
 def test_many_rules_are_compiled_as_several_short_loops(tmp_path, finished, monkeypatch):
     texts, compiled = [], loop.compiled
     monkeypatch.setattr(loop, "compiled", lambda text: texts.append(text) or compiled(text))
@@ -217,6 +219,7 @@ def as_yaml(value):
     return re.sub(r'"([\w ]+)"', r"\1", json.dumps(value, ensure_ascii=False))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [2, 3, 5])  # which write every kind of record
 def test_a_run_gives_the_same_files_either_way(job, finished, monkeypatch, seed):
     mapping, protocol, sources = family(random.Random(seed))

@@ -72,6 +72,7 @@ def lines_of(sample):
     return [record.content.decode().rstrip() for record in sample.records()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "option"), [(1, ""), (2, "reject: row"), (3, "shared: true"), (4, "expect: 0-1")])
 def test_it_gives_the_records_and_rejects_of_a_run(job, seed, option):
     chance = random.Random(seed)
@@ -94,6 +95,7 @@ def outline(result):
     ]
 
 
+@pytest.mark.slow
 def test_a_mapping_is_traced_like_its_run(job):
     chance = random.Random(5)
     run_rules(job, FAMILY % "", **with_grandchildren(family(chance), chance))
@@ -124,6 +126,7 @@ def test_rows_are_found_by_key_and_by_chance(job):
     assert migrate.trace(job.folder / "mapping.yaml", 9).problems == ["No row has the key 9 in A (ID)."]
 
 
+@pytest.mark.slow
 def test_an_edit_changes_the_values_and_not_the_file(job):
     children = (
         "from: A\nrecords: [{record: P, fields: {V: NAME}}, {record: C, from: B, match: {OWNER: ID}, fields: {V: X}}]"
@@ -144,6 +147,7 @@ def test_an_edit_changes_the_values_and_not_the_file(job):
     assert path.read_text() == text
 
 
+@pytest.mark.slow
 def test_a_key_that_thousands_share_is_not_paired_out(job):
     """All pairs would be 25 million."""
     job.write("protocol.yaml", "records: {C: {V: char(5)}}")
@@ -195,6 +199,7 @@ records: [{record: P, fields: {V: "lookup(KEYS.NEW_KEY, ID) || NAME || AMOUNT"}}
 """
 
 
+@pytest.mark.slow
 def test_queries_and_new_keys_are_as_in_a_run_and_no_key_is_given_out(job):
     job.write("protocol.yaml", "records: {P: {V: char(12)}}")
     job.write("A.csv", "ID,NAME\n1,ANA\n2,BO\n3,CY\n")

@@ -33,6 +33,7 @@ def inputs(customers, decisions, headings="group,key,decision"):
     }
 
 
+@pytest.mark.slow
 def test_children_follow_the_survivor_and_every_row_has_a_fate(job):
     job.run(MAPPING, PROTOCOL, **inputs(ALL, "1,1,merge 1,3,Survivor 1,2,separate"))
 
@@ -41,12 +42,14 @@ def test_children_follow_the_survivor_and_every_row_has_a_fate(job):
     assert migrate.verify(job.out)
 
 
+@pytest.mark.slow
 def test_only_a_decision_merges(job):
     job.run(MAPPING, PROTOCOL, **inputs(ALL, "1,1,survivor 1,2, 2,3,"))
 
     assert job.lines() == ["a", "p1", "b", "p2", "c", "p3"]
 
 
+@pytest.mark.slow
 def test_a_rejected_survivor_takes_the_groups_children_with_it(job):
     job.run(MAPPING, PROTOCOL, **inputs("1,long,A 2,b,A 3,c,A", "1,1,survivor 1,2,merge"))
 
@@ -54,6 +57,7 @@ def test_a_rejected_survivor_takes_the_groups_children_with_it(job):
     assert job.ledger()["P"] == (3, 1, 0, 2)
 
 
+@pytest.mark.slow
 def test_a_filtered_survivor_stops_the_run_until_another_is_chosen(job):
     customers = "1,a,D 2,b,A 3,c,A"
     result = job.run(MAPPING, PROTOCOL, **inputs(customers, "1,1,survivor 1,2,merge"))
@@ -64,6 +68,7 @@ def test_a_filtered_survivor_stops_the_run_until_another_is_chosen(job):
     assert job.lines() == ["b", "p1", "p2", "c", "p3"]
 
 
+@pytest.mark.slow
 def test_a_group_may_be_filtered_whole(job):
     job.run(MAPPING, PROTOCOL, **inputs("1,a,D 2,b,D 3,c,A", "1,1,survivor 1,2,merge"))
 
@@ -71,6 +76,7 @@ def test_a_group_may_be_filtered_whole(job):
     assert job.ledger()["P"] == (3, 1, 2, 0)
 
 
+@pytest.mark.slow
 def test_the_last_row_of_a_group_stays_when_its_survivor_has_gone(job):
     result = job.run(MAPPING, PROTOCOL, **inputs(ALL, "1,9,survivor 1,2,merge"))
 
@@ -78,6 +84,7 @@ def test_the_last_row_of_a_group_stays_when_its_survivor_has_gone(job):
     assert result.sources["M"].account.notes == ("R.csv has decisions for keys that C does not have: 9.",)
 
 
+@pytest.mark.slow
 def test_several_rows_without_their_survivor_stop_the_run_until_one_is_chosen(job):
     result = job.run(MAPPING, PROTOCOL, **inputs(ALL, "1,9,survivor 1,2,merge 1,3,merge"))
 
@@ -144,6 +151,7 @@ def test_a_second_child_cannot_be_left_behind_either(job):
     assert "the Q rows of a merged C row" in job.mistakes(mapping, PROTOCOL, **inputs(ALL, "1,1,survivor"))
 
 
+@pytest.mark.slow
 def test_children_may_follow_through_a_query(job):
     moved = "      Q: {key: NO, query: 'select NO, SURVIVOR from P left join M on HOLDER = M.ID'}\n    target:"
     mapping = MAPPING.split("      - from: M")[0].replace("    target:", moved)

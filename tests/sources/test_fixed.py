@@ -325,6 +325,7 @@ def test_a_file_that_changes_is_refused(source, tmp_path):
         rows(people)
 
 
+@pytest.mark.slow
 def test_any_bytes_give_rows_or_a_message(source):
     chance, outcomes = random.Random(1), set()
     for _ in range(400):

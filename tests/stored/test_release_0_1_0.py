@@ -22,6 +22,7 @@ def test_it_verifies(project, folder):
     assert migrate.verify(project / folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["run", "plan/customers"])
 def test_it_traces(project, folder):
     written, rejected = (migrate.trace(project / folder, key) for key in (5, 3))
@@ -40,6 +41,7 @@ def test_its_rejected_rows_export(project):
     assert [row["CUSNO"] for row in read_csv(project / "repair.csv")] == ["3", "6"]
 
 
+@pytest.mark.slow
 def test_its_snapshot_review_and_keys_give_the_same_load(project):
     keys = (project / "keys.csv").read_bytes()
     assert migrate.run(project / "mapping.yaml", project / "again", snapshot=project / "run")
@@ -48,6 +50,7 @@ def test_its_snapshot_review_and_keys_give_the_same_load(project):
     assert migrate.diff(project / "run", project / "again")
 
 
+@pytest.mark.slow
 def test_a_diff_from_it_shows_a_change(project):
     orders = project / "orders.csv"
     orders.write_text(orders.read_text().replace("103,2,9.50", "103,2,9.75"))
@@ -55,6 +58,7 @@ def test_a_diff_from_it_shows_a_change(project):
     assert migrate.diff(project / "run", project / "again").changed.keys == ["2"]
 
 
+@pytest.mark.slow
 def test_its_plan_runs_again_from_its_snapshot(project):
     assert migrate.run(project / "plan.yaml", project / "again", snapshot=project / "plan")
     for load in "customers/load.txt", "towns/towns.csv":
@@ -64,6 +68,7 @@ def test_its_plan_runs_again_from_its_snapshot(project):
     assert changes.steps["towns"].same == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("mapping", "folder"), [("mapping.yaml", "run"), ("plan.yaml", "plan")])
 def test_its_folder_takes_a_new_run(project, mapping, folder):
     assert migrate.run(project / mapping, project / folder, snapshot=project / folder)

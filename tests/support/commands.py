@@ -54,7 +54,7 @@ def _command_line(start):
 
 @pytest.fixture(scope="session")
 def cli():
-    return _command_line(_in_a_new_process)
+    return _command_line(_in_this_process)
 
 
 @pytest.fixture(scope="session")

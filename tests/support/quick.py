@@ -3,23 +3,28 @@
 A test gets a mark from its fixtures, or by hand. A test with none fails if it starts a program or opens a port.
 """
 
+import os
 import sys
+from functools import cache
 
 import pytest
+
+from migrate.runtime import sql_runner
 
 MARKS = {
     "server": "needs a database, the test host, a cluster or another server",
     "browser": "needs Chromium",
-    "slow": "starts another program, such as Python, Java or a compiler, or takes a large input",
+    "slow": "starts another program, takes a large input, or makes several runs",
 }
 MARK_OF_FIXTURE = {
-    **dict.fromkeys(["cluster", "database", "derby", "h2", "host", "postgresql", "server"], "server"),
+    **dict.fromkeys(["database", "derby", "h2", "hook", "host", "postgresql", "server"], "server"),
     "chromium": "browser",
-    "cli_process": "slow",
+    **dict.fromkeys(["cli_process", "insurer", "jtopen", "reference_job"], "slow"),
 }
 
 _HAD_JAVA = pytest.StashKey()
 _beyond_the_process = []
+_rules_database = cache(sql_runner.connect_for_rules)  # it holds no tables, and its settings are locked
 
 
 def pytest_addoption(parser):
@@ -55,10 +60,18 @@ def pytest_runtest_call(item):
     result = yield
     if _has_java() and not item.stash[_HAD_JAVA]:
         _beyond_the_process.append("started Java")
-    if _beyond_the_process and item.config.getoption("quick"):
+    if _beyond_the_process and _is_quick(item):
         advice = f"Mark it as one of {', '.join(MARKS)}, or keep it in this process."
         pytest.fail(f"This test is among the quick ones, but it {_beyond_the_process[0]}. {advice}", pytrace=False)
     return result
+
+
+@pytest.fixture(autouse=True)
+def cheap_runs(request, monkeypatch):
+    """Spares a quick test two fixed costs of a run, which it cannot observe: syncing files, and starting DuckDB."""
+    if _is_quick(request.node):
+        monkeypatch.setattr(os, "fsync", lambda _: None)
+        monkeypatch.setattr(sql_runner, "connect_for_rules", lambda memory: _rules_database(memory).cursor())
 
 
 def _is_quick(item):

@@ -12,9 +12,7 @@ from migrate.runtime.evaluation import Evaluation
 from migrate.runtime.job import Inputs, load_job
 from migrate.runtime.native import planning
 from migrate.runtime.row_sets import StagedRows
-from migrate.runtime.sql_runner import SqlRunner
 
-_SQL = SqlRunner()  # starting a database takes longer than most rules
 PROTOCOL = "records: {R: {V: char(1)}}"
 
 
@@ -50,8 +48,7 @@ def all_in_machine_code(program):
 
 def evaluated(job, program):
     source, root = job.sources["T"], job.program.root
-    _SQL.forget_statements()
-    context = RuntimeContext(program, {"T": source.decoder}, _SQL)
+    context = RuntimeContext(program, {"T": source.decoder})
     [stored] = source.stored()
     evaluation = Evaluation(context, root.rows, {root.rows: StagedRows.alone(stored, 0)}, keep_all=True)
     [let] = [each for each in job.program.rules if each.name == "RESULT"]

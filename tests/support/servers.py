@@ -1,5 +1,6 @@
 """Real database servers on loopback."""
 
+import json
 import os
 import pwd
 import shutil
@@ -29,6 +30,12 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def target_of(server, url, tables, **more):
+    """A mapping's `target`. The test puts the password into TARGET_PASSWORD."""
+    options = server.options | {"password": "${TARGET_PASSWORD}"} | more
+    return json.dumps({"protocol": "protocol.yaml", "connection": url, "tables": tables, **options})
 
 
 def literal(value):

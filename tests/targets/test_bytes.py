@@ -21,6 +21,7 @@ trailer: [{{record: T, fields: {{ROWS: count(R)}}}}]
 MARKS = ["KIND: {type: char(1), value: R}, ", "KIND: {type: char(1), value: T}, "]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("marks", "content"), [(["", ""], b"001\r\n001\r\n\x1a"), (MARKS, b"R001\r\nT001\r\n\x1a")], ids=["alike", "marked"]
 )

@@ -161,6 +161,7 @@ def test_an_sqlite_file_has_exact_amounts(job):
     assert key_in_line(job, "load.db:PER", 2) == "2"
 
 
+@pytest.mark.slow
 def test_a_duckdb_file_has_exact_types(job):
     run(job, "file: load.duckdb")
     with duckdb.connect(job.out / "load.duckdb", read_only=True) as database:

@@ -44,6 +44,7 @@ def counts(result):
 THREE = rows("1,Ana", "2,Rui", "3,Eva")
 
 
+@pytest.mark.slow
 def test_deletes_come_first_and_a_rejected_entity_is_held_until_it_is_repaired_or_gone(weekend):
     weekend.run(mapping(), PROTOCOL, A=rows("1,Ana", "2,Rui", "3,Eva", "4,Ivo", "5,Tom"))
     assert counts(weekend.run(mapping(), A=rows("1,Anna", "2,Ruizinho", "3,Evangelina", "4,Ivo", "6,Zoe"))) == (
@@ -69,6 +70,7 @@ def test_deletes_come_first_and_a_rejected_entity_is_held_until_it_is_repaired_o
     assert weekend.lines() == ["X003"]
 
 
+@pytest.mark.slow
 def test_a_total_covers_the_deleted_records_only_if_it_names_them(weekend):
     text = mapping(f"{DELETED}\ntrailer: [{{record: GRP, fields: {{TOWN: count(ROW), COUNT: count(*)}}}}]")
     text = text.replace("TOWN: count(ROW)", "TOWN: cast(count(ROW) as varchar)")
@@ -77,6 +79,7 @@ def test_a_total_covers_the_deleted_records_only_if_it_names_them(weekend):
     assert weekend.lines() == ["X002", "RU001Anna", "G1  02"]
 
 
+@pytest.mark.slow
 def test_change_can_choose_the_record(weekend):
     records = """[{record: DEL, where: change() = 'U'}, {record: ROW, fields: {NAME: NAME}}]"""
     weekend.run(mapping(records=records), PROTOCOL, A=THREE)
@@ -85,6 +88,7 @@ def test_change_can_choose_the_record(weekend):
     assert counts(weekend.run(mapping(records=records))) == (0, 0, 0, 0)
 
 
+@pytest.mark.slow
 def test_a_rule_that_fails_only_for_an_update_fails_the_run(weekend):
     records = """[{record: ROW, fields: {NAME: "case when change() = 'U' then NAME || '!!' else NAME end"}}]"""
     weekend.run(mapping(records=records), PROTOCOL, A=THREE)
@@ -93,6 +97,7 @@ def test_a_rule_that_fails_only_for_an_update_fails_the_run(weekend):
     )
 
 
+@pytest.mark.slow
 def test_a_mapping_without_deleted_fails_only_if_something_is_gone(weekend):
     weekend.run(mapping(""), PROTOCOL, A=THREE)
     assert counts(weekend.run(mapping(""), A=THREE + "4,Ivo\n")) == (1, 0, 0, 0)
@@ -108,6 +113,7 @@ def test_a_mapping_without_deleted_fails_only_if_something_is_gone(weekend):
     assert weekend.lines() == ["RU004Iva"]
 
 
+@pytest.mark.slow
 def test_a_cut_extract_stops_the_delta_until_it_is_confirmed(weekend):
     weekend.run(mapping(), PROTOCOL, A=rows(*(f"{n},Ana" for n in range(100))))
     [problem] = weekend.run(mapping(), A=rows(*(f"{n},Ana" for n in range(80)))).problems
@@ -115,6 +121,7 @@ def test_a_cut_extract_stops_the_delta_until_it_is_confirmed(weekend):
     assert counts(weekend.run(mapping(), options={"confirm_deletes": True})) == (0, 0, 20, 0)
 
 
+@pytest.mark.slow
 def test_so_does_a_cut_extract_of_child_rows(weekend):
     records = "[{record: DEL}, {record: ROW, from: B, match: {OF: NO}, fields: {NAME: NAME}}]"
     text = mapping(records=records, sources="A: {file: A.csv, key: NO}, B: {file: B.csv}")
@@ -122,6 +129,7 @@ def test_so_does_a_cut_extract_of_child_rows(weekend):
     assert "B has 60 rows" in weekend.run(text, B=rows(*["1,Ana", "2,Rui"] * 30, heading="OF,NAME")).problems[0]
 
 
+@pytest.mark.slow
 def test_a_row_that_has_lost_its_key_is_not_deleted(weekend):
     weekend.run(mapping(), PROTOCOL, A=THREE + "9,Bad,Row\n4,Ivo\n")
     assert counts(weekend.run(mapping(), A=THREE + "9,Bad,Row\n")) == (0, 0, 1, 0)
@@ -129,6 +137,7 @@ def test_a_row_that_has_lost_its_key_is_not_deleted(weekend):
         assert counts(weekend.run(mapping(), A=rows("1,Ana", "2,R,ui", "3,Eva", "9,Bad,Row"))) == (0, 0, 0, 1)
 
 
+@pytest.mark.slow
 def test_a_row_that_a_query_rejects_is_held(weekend):
     sources = """C: {file: C.csv, key: NO}, T: {file: T.csv, key: CODE, lookup: true},
       A: {query: "select C.NO, T.NAME from C join T on C.CODE = T.CODE", key: NO}"""
@@ -147,6 +156,7 @@ def in_towns(*lines):
     return rows(*lines, heading="NO,NAME,TOWN")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_0_1_0", [False, True])
 def test_what_a_group_header_says_of_an_entity_is_compared(weekend, as_0_1_0):
     weekend.run(mapping(GROUPS % "TOWN"), PROTOCOL, A=in_towns("1,Ana,a", "2,Rui,a", "3,Eva,b", "4,Ivo,c", "5,Tom,c"))
@@ -158,6 +168,7 @@ def test_what_a_group_header_says_of_an_entity_is_compared(weekend, as_0_1_0):
     assert weekend.lines() == ["GC  01", "RU004Ivo"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_0_1_0", [False, True])
 def test_a_delete_goes_into_the_file_that_had_the_entity(weekend, as_0_1_0):
     text = mapping(target="file: load.txt, split: {by: TOWN, records: 2}")
@@ -172,6 +183,7 @@ def test_a_delete_goes_into_the_file_that_had_the_entity(weekend, as_0_1_0):
     assert weekend.run(text).files == []
 
 
+@pytest.mark.slow
 def test_null_and_empty_text_differ_in_a_table_and_an_entity_goes_whole_to_all_targets(weekend):
     text = """
         sources: {A: {file: unused.csv, key: [NO, PART]}}
@@ -190,6 +202,7 @@ def test_null_and_empty_text_differ_in_a_table_and_an_entity_goes_whole_to_all_t
     assert weekend.lines() == ["X001"]
 
 
+@pytest.mark.slow
 def test_a_run_of_0_1_0_is_a_base_and_the_folders_can_move_together(tmp_path):
     project = shutil.copytree(ROOT / "tests/stored/release_0_1_0", tmp_path / "project")
     orders = project / "orders.csv"
@@ -251,6 +264,7 @@ def test_counting_the_entities_of_a_file_is_numbering(weekend):
     assert weekend.lines() == ["RI001Zoe", "RU002Eve"]
 
 
+@pytest.mark.slow
 def test_keys_from_a_cross_reference_last_unless_it_is_lost(weekend):
     sources = "A: {file: A.csv, key: NO}, KEYS: {file: keys.csv, keys_for: A, first_key: 700}"
     text = mapping("deleted: [{record: DEL, fields: {ID: ROW.ID}}]", sources=sources, key='"lookup(KEYS.NEW_KEY, NO)"')
@@ -277,6 +291,7 @@ def test_mistakes_are_found_without_a_delta(job, more, told):
     assert told in job.mistakes(mapping(more), PROTOCOL, A=THREE)
 
 
+@pytest.mark.slow
 def test_the_earlier_folders_are_never_overwritten_and_must_be_whole(weekend):
     weekend.run(mapping(), PROTOCOL, A=THREE)
     weekend.run(mapping())
@@ -291,6 +306,7 @@ def test_the_earlier_folders_are_never_overwritten_and_must_be_whole(weekend):
     assert "which is gone" in weekend.mistakes(mapping())
 
 
+@pytest.mark.slow
 def test_verify_finds_a_change_that_the_delta_left_out(weekend):
     weekend.run(mapping(), PROTOCOL, A=THREE)
     weekend.run(mapping(), A=THREE.replace("Rui", "Ruy"))
@@ -305,6 +321,7 @@ def test_verify_finds_a_change_that_the_delta_left_out(weekend):
     assert "the number of records is 3, where a full run has 4" in migrate.verify(changed).faults[0].problem
 
 
+@pytest.mark.slow
 def test_a_sensitive_key_is_in_no_report(weekend):
     text = mapping(sources="A: {file: A.csv, key: NO, sensitive: NO}")
     weekend.run(text, PROTOCOL, A=rows("771,Ana", "772,Rui", "773,Eva"))
@@ -313,6 +330,7 @@ def test_a_sensitive_key_is_in_no_report(weekend):
     assert not list(weekend.out.glob("audit/holdings*"))
 
 
+@pytest.mark.slow
 def test_a_delivered_field_stays_sensitive(weekend):
     text = mapping(
         "deleted: [{record: GRP, fields: {TOWN: ROW.NAME, COUNT: 0}}]",
@@ -338,6 +356,7 @@ def test_tables_that_hold_the_base_are_not_replaced_by_a_delta(job):
         base_of(load_job(job.write("mapping.yaml", text)), job.out, final=False)
 
 
+@pytest.mark.slow
 def test_later_steps_of_a_plan_read_all_records_and_delete_nothing_that_is_held(job):
     job.write("protocol.yaml", PROTOCOL)
     job.write("first.yaml", mapping())
@@ -370,5 +389,5 @@ def test_the_digest_that_runs_keep_never_changes():
     assert digests.values.tolist() == [15906318976115253562, 5746410368030918850]
 
 
-def test_the_manual(cli, tmp_path):
-    run_page("docs/cut-over.md", tmp_path, cli)
+def test_the_manual(cli_process, tmp_path):
+    run_page("docs/cut-over.md", tmp_path, cli_process)

@@ -15,6 +15,7 @@ def refuse(folder, lines):
     migrate.feedback(folder, errors)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_deltas_always_give_a_full_runs_records_apart_from_held_entities(tmp_path, seed):
     model, target, since, refused, seen = Model(tmp_path, seed), {}, None, [], Counter()
@@ -53,6 +54,7 @@ def test_the_deltas_always_give_a_full_runs_records_apart_from_held_entities(tmp
     assert {number: content for *_, number, content in entities_in(tmp_path / "full/load.txt")} == model.expected()
 
 
+@pytest.mark.slow
 def test_feedback_that_comes_after_a_later_delta_still_counts(tmp_path):
     model = Model(tmp_path, 4)
     migrate.run(model.mapping, tmp_path / "friday")

@@ -22,6 +22,7 @@ migrate.run(sys.argv[1], sys.argv[2], since=sys.argv[3], workers=1)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no SIGKILL")
 def test_a_delta_gives_the_same_bytes_with_any_workers_and_after_a_kill(tmp_path):
     model, base, killed = Model(tmp_path, 7, customers=500), tmp_path / "base", tmp_path / "killed"

@@ -100,6 +100,7 @@ def test_variable_records_with_two_formats(cobrix, exported):
     assert differences(rows, expected) == set()
 
 
+@pytest.mark.slow
 def test_every_kind_of_number(cobrix, exported):
     rows, _ = exported(cobrix / "test6", floats="ieee")
     assert len(rows) == 100

@@ -291,6 +291,7 @@ def random_group(chance, level, numbers, fields, subscripts=(), *, aligned=False
                 fields.append((f"{name}R", inner))
 
 
+@pytest.mark.slow
 def test_gnucobol_agrees_on_lengths_and_offsets(read, tmp_path):
     chance, numbers = random.Random(5), iter(range(10**6))
     books, statements, ours = [], [], []

@@ -62,6 +62,7 @@ def copybook(tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_every_type_compiles_to_the_protocols_length(copybook, tmp_path):
     text = copybook(EVERY_TYPE).read_text(encoding="ascii")
     assert max(map(len, text.splitlines())) <= 72
@@ -83,6 +84,7 @@ def test_the_copybook_reads_back_with_the_same_positions(copybook, tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_no_name_is_a_reserved_word(tmp_path):
     listed = subprocess.run(["cobc", "-std=ibm", "--list-reserved"], capture_output=True, text=True, check=True).stdout
     pairs = [line.split()[0].split("-", 1) for line in listed.splitlines() if "Yes" in line and "-" in line.split()[0]]
@@ -135,6 +137,7 @@ CONVERT = "\n".join(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["ccsid: 37\npositive: C", "ccsid: 37\npositive: F", "encoding: ascii"])
 def test_gnucobol_reads_a_load_file_through_the_copybook_and_reaches_the_same_totals(copybook, tmp_path, encoding):
     rows = [(Decimal(n**3 * 7919) / 100, Decimal(-n * 104729) / 1000, n**3) for n in range(-150, 250)]

@@ -202,6 +202,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, fields, m
         read_text(tmp_path, content, fields)
 
 
+@pytest.mark.slow
 def test_an_endless_row_is_refused(tmp_path):
     with pytest.raises(MigrateError, match="row of more than 16 MiB"):
         read_text(tmp_path, "A,B\n" + "x" * 17 * 2**20)
@@ -210,6 +211,7 @@ def test_an_endless_row_is_refused(tmp_path):
 CELL = st.text('ab ,;"\r\né€', max_size=6)
 
 
+@pytest.mark.slow
 @given(
     rows=st.lists(st.tuples(CELL, CELL), max_size=8), block=st.integers(3, 40), ending=st.sampled_from(["\n", "\r\n"])
 )
@@ -222,6 +224,7 @@ def test_cells_survive_any_block_boundary(tmp_path_factory, rows, block, ending)
     assert (result.rows, result.damage) == ([(a.rstrip(" "), b.rstrip(" ")) for a, b in rows], [])
 
 
+@pytest.mark.slow
 @given(noise=st.text('a ,"\r\n\\', max_size=60), block=st.integers(3, 40))
 def test_compiled_and_plain_scans_agree_on_noise(tmp_path_factory, noise, block):
     folder, options = tmp_path_factory.mktemp("noise"), {"header": 1, "separator": ",", "footer": 0, "multiline": True}

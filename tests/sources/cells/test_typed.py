@@ -77,6 +77,7 @@ def test_each_kind_of_field(tmp_path, kind, cells, values):
     assert list(map(str, column(tmp_path, kind, cells))) == values
 
 
+@pytest.mark.slow
 @given(data=st.data(), digits=st.integers(1, 38), comma=st.booleans(), grouped=st.booleans())
 def test_any_decimal_round_trips(tmp_path_factory, data, digits, comma, grouped):
     scale = data.draw(st.integers(0, digits))

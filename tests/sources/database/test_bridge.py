@@ -15,11 +15,13 @@ def classes(jar):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+@pytest.mark.slow
 def test_the_shipped_jar_is_built_from_the_source(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts" / "build_bridge.py", tmp_path / "fresh.jar"], check=True)
     assert classes(BRIDGE) == classes(tmp_path / "fresh.jar"), "run scripts/build_bridge.py with JDK 17"
 
 
+@pytest.mark.slow
 def test_a_machine_with_no_java_uses_the_packaged_one(tmp_path):
     program = """
 import jpype, migrate

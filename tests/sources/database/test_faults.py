@@ -193,6 +193,7 @@ def test_a_table_that_changes_meanwhile_is_seen_as_it_was_or_fails_the_copy(fill
     assert not (tmp_path / "snapshot.json").exists()
 
 
+@pytest.mark.server
 @pytest.mark.parametrize("name", ["h2", "derby"])
 def test_an_update_of_text_alone_is_seen(request, tmp_path, name):
     server = request.getfixturevalue(name)

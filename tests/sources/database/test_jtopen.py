@@ -19,6 +19,7 @@ from tests.support.ibm_i import jtopen
 URL = "jdbc:as400://127.0.0.1"  # for what needs no connection
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("access", Access)
 def test_the_driver_takes_every_default_as_meant(access):
     defaults = jtopen_properties(URL, access, {})
@@ -74,6 +75,7 @@ def test_a_missing_jar_says_how_to_get_it(host, monkeypatch):
         read(host.url, table="L.T")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "name"), [(Kind.PACKED, "AS400PackedDecimal"), (Kind.ZONED, "AS400ZonedDecimal")])
 @pytest.mark.parametrize(("digits", "scale"), [(1, 0), (6, 2), (18, 0), (19, 4), (31, 9), (38, 38), (63, 2)])
 def test_a_dump_holds_the_numbers_that_jtopen_wrote(kind, name, digits, scale):

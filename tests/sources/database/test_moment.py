@@ -186,6 +186,7 @@ def test_a_foreign_table_is_outside_the_snapshot(postgresql, tmp_path, kind):
     assert names_the_change(parcels.run(parcels.mapping(kind), "extract V", lambda: postgresql.execute(update)), depot)
 
 
+@pytest.mark.server
 @pytest.mark.parametrize("name", ["postgresql", "derby"])
 @pytest.mark.parametrize("kind", ["table", "view"])
 def test_resuming_does_not_join_an_old_copy_to_a_new_one(request, tmp_path, name, kind):

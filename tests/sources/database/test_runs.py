@@ -3,8 +3,6 @@
 import csv
 import json
 import re
-import subprocess
-import sys
 import threading
 from datetime import date
 
@@ -15,6 +13,7 @@ import migrate
 from migrate.layout.load import load_layout
 from tests.support.extracting import read
 from tests.support.ibm_i import UNMAPPED
+from tests.support.jobs import run_script
 from tests.support.pages import ROOT
 from tests.support.servers import PASSWORD, USER, literal
 
@@ -25,7 +24,7 @@ SQL_TYPES = {"char": "CHAR({0})", "packed": "DECIMAL({0}, {1})", "zoned": "NUMER
 
 
 def make_reference_job(shared, folder):
-    subprocess.run([sys.executable, shared / "reference" / "make_data.py", folder, "2000"], check=True)
+    run_script(shared / "reference" / "make_data.py", folder, 2000)
 
 
 def with_tables(job, name, connection):
@@ -50,7 +49,7 @@ def job(shared, tmp_path_factory, derby, postgresql):
         for server in (derby, postgresql):
             server.execute(f"CREATE TABLE {name} ({', '.join(columns)}, PRIMARY KEY ({layout.key[0]}))")
             server.insert(name, [map(literal, rows[number]) for number in kept])
-    subprocess.run([sys.executable, shared / "reference" / "by_hand.py", folder, folder / "right"], check=True)
+    run_script(shared / "reference" / "by_hand.py", folder, folder / "right")
     return folder
 
 
@@ -96,7 +95,7 @@ def test_the_reference_job_gives_the_same_bytes_live_and_from_its_snapshot(job, 
 
 def test_the_reference_job_gives_the_same_bytes_through_jtopen_as_from_files(shared, host, tmp_path, monkeypatch):
     make_reference_job(shared, tmp_path)
-    subprocess.run([sys.executable, shared / "reference" / "by_hand.py", tmp_path, tmp_path / "right"], check=True)
+    run_script(shared / "reference" / "by_hand.py", tmp_path, tmp_path / "right")
     for name in ("PERSON", "POLICY"):
         layout = load_layout(tmp_path / f"{name}.pf")
         columns = {f.name: f"{SQL_TYPES[f.kind].format(f.size, f.scale)} NOT NULL" for f in layout.fields}

@@ -150,6 +150,7 @@ def test_the_prompt_hides_the_urls_other_secrets(monkeypatch):
     assert prompt == "Password for ME at jdbc:as400://HOST;tls truststore password=***: "
 
 
+@pytest.mark.slow
 def test_an_unknown_certificate_is_not_retried_and_the_remedy_works(tls_host, closed_port, tmp_path, caplog):
     with pytest.raises(MigrateError, match=r"TLS certificate of .* is not trusted") as raised:
         read_one(tls_host)

@@ -1,7 +1,6 @@
 """`existing: merge` applies a delta to the tables that hold its base."""
 
 import itertools
-import json
 import subprocess
 import sys
 from contextlib import closing
@@ -14,7 +13,7 @@ import pytest
 import migrate
 from tests.support.delta_model import Model
 from tests.support.jobs import read_csv
-from tests.support.servers import PASSWORD, wait_until
+from tests.support.servers import PASSWORD, target_of, wait_until
 
 PROTOCOL = """
 records:
@@ -73,7 +72,7 @@ class Customer:
         pq.write_table(pa.table(dict(zip(["ID", "NAME", "MAIL"], people, strict=True))), folder / "A.parquet")
         policies = dict(zip(["PER", "NR", "DUE", "NOTE"], zip(*self.policies, strict=True), strict=True))
         pq.write_table(pa.table(policies | {"ROW": range(len(self.policies))}), folder / "B.parquet")
-        target = target_of(self.server, self.url, self.tables, existing)
+        target = target_of(self.server, self.url, self.tables, existing=existing)
         self.job.write("protocol.yaml", protocol)
         return self.job.write("mapping.yaml", MAPPING % {"target": target, "deleted": deleted, "nr": nr})
 
@@ -101,13 +100,6 @@ class Customer:
 
 def texts(rows):
     return sorted(tuple(map(str, row)) for row in rows)
-
-
-def target_of(server, url, tables, existing="merge"):
-    options = {name: "${TARGET_PASSWORD}" if name == "password" else each for name, each in server.options.items()}
-    return json.dumps(
-        {"protocol": "protocol.yaml", "connection": url, "tables": tables, "existing": existing} | options
-    )
 
 
 @pytest.fixture(autouse=True)
@@ -323,7 +315,8 @@ def test_the_tables_always_hold_a_full_runs_rows_apart_from_held_entities(tmp_pa
         f"CREATE TABLE ORD (LINE INT, ID INT REFERENCES CUS ON DELETE CASCADE, NUMBER INT {order_key}, AMOUNT NUMERIC)",
     )
     tables = {"CUS": "CUS", "ORD": "ORD"} | dict.fromkeys(["HDR", "DEL", "END"], "none")
-    model, since, refusals = Model(tmp_path, seed, target=target_of(postgresql, postgresql.url, tables)), None, 0
+    target = target_of(postgresql, postgresql.url, tables, existing="merge")
+    model, since, refusals = Model(tmp_path, seed, target=target), None, 0
     for day in range(6):
         out, before, expected = tmp_path / f"day-{day}", model_tables(postgresql), model.expected()
         changed = sorted(number for number in expected if expected[number] != before.get(number))

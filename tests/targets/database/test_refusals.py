@@ -1,7 +1,6 @@
 """What a database refuses becomes a reject, and the rest is loaded."""
 
 import itertools
-import json
 from decimal import Decimal
 from unittest.mock import Mock
 
@@ -11,7 +10,7 @@ import pytest
 
 import migrate
 from migrate.store.folder import RunFolder
-from tests.support.servers import PASSWORD
+from tests.support.servers import PASSWORD, target_of
 
 PROTOCOL = """
 records:
@@ -58,11 +57,6 @@ class Tables:
 
     def select(self, query):
         return [tuple(map(str, row)) for row in self.server.select(query.replace("#", str(self.number)))]
-
-
-def target_of(server, url, tables):
-    options = {name: "${TARGET_PASSWORD}" if name == "password" else each for name, each in server.options.items()}
-    return json.dumps({"protocol": "protocol.yaml", "connection": url, "tables": tables, **options})
 
 
 def people(count, **changes):
