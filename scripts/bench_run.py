@@ -17,8 +17,8 @@ import numpy as np
 from measuring import MIGRATE, REFERENCE, compare, measure, medians, product, reference_job, verdict
 
 from migrate.engine.projection import PROJECTED_CORES, Workload
-from migrate.store import RunFolder
 from migrate.store.audit_files import AuditFiles, Fate
+from migrate.store.folder import RunFolder
 
 PERSON_BYTES, POLICY_BYTES, BIRTH, BALANCE, COUNTRY = 246, 41, slice(67, 71), slice(230, 236), slice(155, 158)
 

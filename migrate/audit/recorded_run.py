@@ -120,7 +120,7 @@ class RecordedRun:
                 )
 
     def links(self, entry: int) -> pa.Table:
-        return pa.concat_tables(map(read_table, self.audit.links(entry)))
+        return read_table(self.audit.links(entry))
 
     def accounted(self, name: str) -> str:
         """A source's own spelling of its name, if its rows have fates."""

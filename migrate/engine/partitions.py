@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from migrate.codec import Indexes, to_arrow, to_numpy
 from migrate.compiler import Entry, SourceRows
 from migrate.runtime import NO_ROWS, StagedRows, by_bucket, rows_of
-from migrate.store import LINKS, AuditFiles
+from migrate.store import LINKS
 
 ORPHANS_PER_PARTITION = 5_000
 _MAPPED_FOR_A_RUN = 2**22  # the system maps far more of a file than is read
@@ -64,7 +64,6 @@ class Partitions:
     """An entry's rows are in *parts*: pairs of files, each written by one task."""
 
     folder: Path
-    audit: AuditFiles
     size: int  # in entities
     memory: int  # that reading one may map
     driving: int  # how many of the entities are the driving source's rows
@@ -85,7 +84,6 @@ class Partitions:
     def add_parts(self, entry: Entry, parts: Sequence[Runs]) -> None:
         runs = np.concatenate([_NO_RUNS, *parts])
         self.runs[entry.number] = runs[np.argsort(runs[:, 0], kind="stable")]
-        self.audit.write_link_count(entry.number, len(parts))
 
     def links_of(self, entry: Entry) -> int:
         return int(self.runs[entry.number][:, 4].sum(dtype=np.int64))
@@ -124,8 +122,11 @@ class Partitions:
         """Without `stored`, only their links."""
         return {entry.rows: self._staged(piece, entry, stored) for entry in entries if entry.source}
 
-    def delete_rows(self) -> None:
-        for path in self.folder.glob("rows-*.arrow"):
+    def link_files(self, entry: Entry) -> list[str]:
+        return [self._files(entry, part)[1] for part in np.unique(self.runs[entry.number][:, 1]).tolist()]
+
+    def delete(self) -> None:
+        for path in self.folder.glob("part-*.arrow"):
             with suppress(OSError):  # a cluster's worker may still have it open
                 path.unlink()
 
@@ -164,4 +165,13 @@ class Partitions:
 
     def _files(self, entry: Entry, part: int) -> tuple[str, str]:
         """Of its rows and of their links, which have the same batches."""
-        return str(self.folder / f"rows-{entry.number}-{part}.arrow"), str(self.audit.link_part(entry.number, part))
+        stem = self.folder / f"part-{entry.number}-{part}"
+        return f"{stem}-rows.arrow", f"{stem}-links.arrow"
+
+
+def keep_links(parts: list[str], path: Path) -> None:
+    """A worker's task: an entry's links in one file, for the audit."""
+    with pa.ipc.new_file(str(path), LINKS) as writer:
+        for part in parts:
+            with pa.memory_map(part) as file:
+                writer.write(pa.ipc.open_file(file).read_all())

@@ -40,7 +40,7 @@ class Workload:
         chains = {"the load file's checksum": "hash", "flushing to disk": "flush", "the ledger": MAIN_STAGE}
         return cls(
             serial=elsewhere + result.stages[0].start + waited + sum(cpu("partition")),
-            staging=sum(cpu("keys", "regroup", "total", "checksum")) + max(cpu("warm-up"), default=0),
+            staging=sum(cpu("keys", "regroup", "total", "links", "checksum")) + max(cpu("warm-up"), default=0),
             main=scale * sum(cpu(*SLICE_TASKS, *chains.values())),
             one_slice=sum(cpu(*SLICE_TASKS)) / max(len(cpu("write")), 1),
             chains={what: scale * sum(cpu(name)) for what, name in chains.items()},

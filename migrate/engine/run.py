@@ -184,6 +184,7 @@ class _Run:
                 self._take_checksums(queue)
                 self._warm_up(queue, program, staging.read[program.root.rows.source])
                 partitions, totals = staging.stage(size, queried), staging.source_totals()
+                keeping_links = staging.keep_links(partitions)
             context = replace(context, conflicts=staging.conflicts)
             pa.default_memory_pool().release_unused()
             self._count_sources(sources, staging.read)
@@ -210,7 +211,8 @@ class _Run:
                 result.resumed += writing.replay()
                 slices = sample(partitions) if sample else partitions
                 writing.write(refused.rejected_in(context), slices, workers, queue, self.settings.limit, in_delta)
-                sources_known.result()
+                for left_of_staging in sources_known, *keeping_links:
+                    left_of_staging.result()
             if sample:
                 return []
             with self.timeline.stage("finish"):
@@ -228,7 +230,7 @@ class _Run:
     def _let_go(self, workers: ExitStack, partitions: Partitions) -> None:
         """Of what is needed no longer, while the run finishes."""
         workers.close()
-        partitions.delete_rows()
+        partitions.delete()
 
     def _forget_writing(self, queried: QueriedRows) -> None:
         """The journal first, so that no moment leaves one without the files that it describes."""

@@ -45,7 +45,7 @@ ROW, OWN_BYTES = "row", "bytes"
 OWN_FOLDERS = ("audit/", "snapshot/")  # a load file in one of them is only kept, not delivered
 
 _OWN_FILE = re.compile(
-    r"\.?(mapping\.yaml|inputs\.json|(conflicts|holdings|changes)\.arrow|(links|links-\d+|places|groups)-\d+\.arrow|protocol-\d+\.yaml|load-\d+-\d+"
+    r"\.?(mapping\.yaml|inputs\.json|(conflicts|holdings|changes)\.arrow|(links|places|groups)-\d+\.arrow|protocol-\d+\.yaml|load-\d+-\d+"
     r"|types-\d+-\d+\.(bin|nulls)|layout-[^.]+\.yaml|fates-[^.]+\.bin|(rejected|lineage)-[^.]+\.arrow)(\.partial)?"
 )
 
@@ -105,24 +105,9 @@ class AuditFiles:
     def protocol(self, target: int) -> Path:
         return self.folder / f"protocol-{target}.yaml"
 
-    def links(self, entry: int) -> list[Path]:
-        """Entries are numbered as they are written, from 0 for the driving source.
-
-        The first file says how many parts follow it. Release 0.1.0 wrote all links into that one.
-        """
-        first = self.folder / f"links-{entry}.arrow"
-        try:
-            with pa.OSFile(str(first)) as file:
-                parts = int((pa.ipc.open_file(file).schema.metadata or {}).get(b"parts", 0))
-        except (OSError, ValueError, pa.ArrowException):
-            raise damaged(first) from None
-        return [first, *(self.link_part(entry, part) for part in range(parts))]
-
-    def link_part(self, entry: int, part: int) -> Path:
-        return self.folder / f"links-{entry}-{part}.arrow"
-
-    def write_link_count(self, entry: int, parts: int) -> None:
-        pa.ipc.new_file(str(self.folder / f"links-{entry}.arrow"), LINKS.with_metadata({"parts": str(parts)})).close()
+    def links(self, entry: int) -> Path:
+        """Entries are numbered as they are written, from 0 for the driving source."""
+        return self.folder / f"links-{entry}.arrow"
 
     def fates(self, source: str) -> Path:
         """One Fate byte for each row."""

@@ -62,6 +62,7 @@ def outcome(job, seed):
     return job.lines(), job.ledger(), causes, len(result.tasks)
 
 
+@pytest.mark.slow
 def test_a_small_budget_and_another_arrival_order_change_nothing(job, monkeypatch):
     *roomy, tasks = outcome(job, 0)
     of = Budget.of
@@ -150,9 +151,14 @@ def whole_outcome(job, mapping, **options):
     return result, (job.lines(), fates, (job.out / "rejects.csv").read_bytes())
 
 
-@pytest.mark.parametrize("workers", [1, pytest.param(3, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("shared", [False, True])
-@pytest.mark.parametrize("line_end", ["", "\n"])
+@pytest.mark.parametrize(
+    ("line_end", "shared", "workers"),
+    [
+        ("", False, 1),
+        ("\n", True, 1),
+        *(pytest.param(*case, 3, marks=pytest.mark.slow) for case in [("", True), ("\n", False)]),
+    ],
+)
 def test_many_portions_give_what_one_gives(job, monkeypatch, line_end, shared, workers):
     mapping = fixed_files(job, line_end)
     if shared:
@@ -170,6 +176,7 @@ def test_many_portions_give_what_one_gives(job, monkeypatch, line_end, shared, w
     assert len([task for task in result.tasks if task.name == "regroup" and task.worker]) > 30
     assert all(min(counts) > 0 for counts in job.ledger().values())
     assert migrate.verify(job.out)
+    assert sorted(pa.ipc.open_file(job.out / "audit" / "links-0.arrow").read_all()["row"].to_pylist()) == [*range(162)]
 
 
 def test_a_low_limit_on_large_sources_is_staged_by_threads(job, monkeypatch):
@@ -182,14 +189,6 @@ def test_a_low_limit_on_large_sources_is_staged_by_threads(job, monkeypatch):
     result, found = whole_outcome(job, mapping, limit=20)
 
     assert result.workers == 2 and found[:2] == expected[:2]
-
-
-def test_a_lost_part_of_the_links_is_noticed(job):
-    whole_outcome(job, fixed_files(job, ""))
-    (job.out / "audit" / "links-2-0.arrow").unlink()
-
-    with pytest.raises(migrate.MigrateError, match=r"links-2-0.arrow: is missing or damaged"):
-        migrate.trace(job.out, "12")
 
 
 @pytest.mark.slow

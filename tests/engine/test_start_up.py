@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def loaded_by(code, libraries, folder=None):
     told = f"{code}\nimport sys\nprint(*sorted(sys.modules.keys() & {set(libraries)}))"

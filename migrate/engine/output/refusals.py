@@ -33,7 +33,7 @@ def entities_of_rows(audit: AuditFiles, target: Target, file: OutputFile, record
     assert file.types_path is not None
     index = [each.name for each in target.protocol.records].index(record)
     lines = 1 + np.flatnonzero(np.fromfile(file.types_path, "<u2") == index)
-    files, entities, firsts, counts = _columns([audit.places(target.number)], "file", "entity", "line", "lines")
+    files, entities, firsts, counts = _columns(audit.places(target.number), "file", "entity", "line", "lines")
     own = (files == file.number) & (counts > 0)
     entities, firsts, counts = (np.append(0, column[own]) for column in (entities, firsts, counts))
     before = np.searchsorted(firsts, lines, "right") - 1
@@ -96,9 +96,7 @@ class RefusedRows:
         return replace(context, conflicts=conflicts, refusals=dict(causes))
 
 
-def _columns(paths: list[Path], *names: str) -> list[Indexes]:
-    tables = []
-    for path in paths:
-        with pa.OSFile(str(path)) as file:
-            tables.append(pa.ipc.open_file(file).read_all())
-    return [to_numpy(single(pa.concat_tables(tables)[name])) for name in names]
+def _columns(path: Path, *names: str) -> list[Indexes]:
+    with pa.OSFile(str(path)) as file:
+        table = pa.ipc.open_file(file).read_all()
+    return [to_numpy(single(table[name])) for name in names]

@@ -22,7 +22,7 @@ from migrate.compiler import Entry, Item
 from migrate.core import Saved
 from migrate.engine.accounting import QueriedRows, balances_of, exact_sum, keep_conflicts, kept_suspects
 from migrate.engine.budget import Budget
-from migrate.engine.partitions import Partitions, Runs
+from migrate.engine.partitions import Partitions, Runs, keep_links
 from migrate.engine.staging import linking
 from migrate.engine.staging.crowds import Crowds, TooManyPairs
 from migrate.engine.staging.ordering import (
@@ -91,7 +91,7 @@ class Staging(AbstractContextManager["Staging"]):
         has_lists = any(isinstance(node, Item) for node in self.program.nodes)
         size = size or self.budget.entities_per_partition(count, stored_bytes, has_lists)
         while True:
-            partitions = Partitions(self.folder, self.audit, size, self.budget.partition // 4, count)
+            partitions = Partitions(self.folder, size, self.budget.partition // 4, count)
             is_unique = self.program.schemas[self.root.rows.source].unique
             self._suspects = Suspects({self.root.rows.source: tied} if is_unique else {})
             try:
@@ -105,6 +105,19 @@ class Staging(AbstractContextManager["Staging"]):
         self.conflicts = {**self.context.conflicts, **merged(through_queries, direct)}
         keep_conflicts(self.conflicts, self.audit)
         return partitions
+
+    def keep_links(self, partitions: Partitions) -> list[Future[None]]:
+        """The rules need not wait for these tasks."""
+        return [
+            self.queue.submit(
+                "links",
+                f"the links of {entry.source}",
+                keep_links,
+                partitions.link_files(entry),
+                self.audit.links(entry.number),
+            )
+            for entry in self.program.source_entries
+        ]
 
     def source_totals(self) -> list[Decimal | None]:
         """Of each reconciled amount, in a pass of its own. None for one that depends on the row's parent."""
