@@ -2,7 +2,7 @@
 
 It is tuned for this one job, and keeps no ledger. The twenty columns of a kind are handled as one long column. Text
 is never decoded: it is copied as bytes, and `lower` is a table of bytes. Polars holds the rules on numbers and dates.
-Two threads take batches of rows that are small enough for the processor's cache.
+Two threads take batches of rows.
 """
 
 import os
@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
-BATCH, THREADS, GROUPS, KEY = 2_000, 2, 20, 5
+BATCH, THREADS, GROUPS, KEY = 4_000, 2, 20, 5
 # The bytes of each field in a group of ten columns. The last group lacks the last field.
 STORED = {"amount": 5, "count": 5, "day": 4, "small": 16, "gross": 5, "next": 5, "text": 16, "same": 5, "code": 5}
 WRITTEN = {"amount": 6, "count": 4, "day": 8, "small": 16, "gross": 7, "next": 6, "text": 16, "same": 5, "code": 5}

@@ -5,8 +5,10 @@ from .arrays import bitmap as bitmap
 from .arrays import byte_strings as byte_strings
 from .arrays import is_true as is_true
 from .arrays import is_valid as is_valid
+from .arrays import repeated as repeated
 from .arrays import single as single
 from .arrays import take as take
+from .arrays import text_where as text_where
 from .arrays import texts as texts
 from .arrays import to_arrow as to_arrow
 from .arrays import to_numpy as to_numpy

@@ -67,6 +67,15 @@ def texts(values: Sequence[str | None]) -> pa.Array:
     return byte_strings(encoded).view(pa.string())
 
 
+def repeated(text: str | None, count: int) -> pa.Array:
+    return texts([text]).take(to_arrow(np.zeros(count, np.int8)))
+
+
+def text_where(text: str, chosen: Mask) -> pa.Array:
+    """NULL in the other rows."""
+    return texts([text]).take(to_arrow(np.zeros(len(chosen), np.int8), chosen))
+
+
 def byte_strings(values: Sequence[bytes | None]) -> pa.Array:
     """`pa.array` would import pandas, which takes a sixth of a second."""
     valid = np.array([value is not None for value in values]) if None in values else None

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, take, texts, to_arrow
+from migrate.codec.arrays import Bytes, Indexes, Mask, is_true, texts, to_arrow
 from migrate.codec.bands import InputBands
 from migrate.codec.numbers import with_nulls
 from migrate.codec.primitives import Primitives
 from migrate.codec.record_types import is_raw
-from migrate.codec.rows import DAMAGE, NO_DAMAGE, Rows
+from migrate.codec.rows import NO_DAMAGE, Rows
+from migrate.codec.stored_rows import damage_at
 from migrate.codec.text import field_page, ragged, text_damage, varying_ends
 from migrate.layout import (
     SHIFT_IN,
@@ -71,7 +72,7 @@ def decode(
         if columns[-1].null_count and len(rows := np.flatnonzero(found > faults.NULL)):
             damage.append(_damage(name, field, batch.page(field), records, rows, found))
     values = pa.RecordBatch.from_arrays(columns, names=names)
-    return Rows(values, pa.Table.from_batches(damage) if damage else NO_DAMAGE)
+    return Rows(values, pa.concat_tables(damage) if damage else NO_DAMAGE)
 
 
 def hex_texts(matrix: Bytes, lengths: Indexes | None = None) -> pa.Array:
@@ -197,17 +198,12 @@ def choice_values(field: Field, choices: Sequence[str]) -> pa.Array:
     return texts([choice.rstrip(" ") for choice in choices]).cast(field.column.type)
 
 
-def _damage(name: str, field: Field, page: CodePage, records: Bytes, rows: Indexes, found: Bytes) -> pa.RecordBatch:
+def _damage(name: str, field: Field, page: CodePage, records: Bytes, rows: Indexes, found: Bytes) -> pa.Table:
     shown = None
     if field.kind in VARYING_KINDS:  # what lies past a valid length is left over from other values
         shown = np.where(found[rows] == faults.BAD_LENGTH, field.end, varying_ends(records[rows], field)) - field.offset
-    columns = [
-        to_arrow(rows),
-        take(texts([name]), np.zeros_like(rows)),
-        hex_texts(records[rows, field.offset : field.end], shown),
-        _reasons(field, page).take(to_arrow(found[rows])),
-    ]
-    return pa.RecordBatch.from_arrays(columns, schema=DAMAGE)
+    stored = hex_texts(records[rows, field.offset : field.end], shown)
+    return damage_at(rows, name, stored, _reasons(field, page).take(to_arrow(found[rows])))
 
 
 @lru_cache(_FIELDS_KEPT)

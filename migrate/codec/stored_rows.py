@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec.arrays import Indexes, Mask, bitmap, is_valid, single, take, texts, to_arrow, to_numpy
+from migrate.codec.arrays import Indexes, Mask, bitmap, is_valid, repeated, single, take, texts, to_arrow, to_numpy
 from migrate.codec.rows import DAMAGE, NO_DAMAGE, Rows
 from migrate.layout import Schema
 
@@ -46,13 +46,13 @@ def unpack(stored: pa.RecordBatch, names: list[str], /) -> Rows:
     return Rows(values, pa.Table.from_arrays([rows, *damage.flatten().flatten()], schema=DAMAGE)).select(names)
 
 
-def damage_at(rows: Indexes, column: str | None, values: pa.Array, reason: str | Sequence[str]) -> pa.Table:
+def damage_at(rows: Indexes, column: str | None, values: pa.Array, reason: str | Sequence[str] | pa.Array) -> pa.Table:
     """Damage lines for `rows`, where `values` holds what each of them stored."""
     if not len(rows):
         return NO_DAMAGE
-    first = np.zeros(len(rows), np.int64)
-    reasons = take(texts([reason]), first) if isinstance(reason, str) else texts(reason)
-    return pa.Table.from_arrays([to_arrow(rows), take(texts([column]), first), values, reasons], schema=DAMAGE)
+    if not isinstance(reason, pa.Array):
+        reason = repeated(reason, len(rows)) if isinstance(reason, str) else texts(reason)
+    return pa.Table.from_arrays([to_arrow(rows), repeated(column, len(rows)), values, reason], schema=DAMAGE)
 
 
 def assemble(schema: Schema, columns: Sequence[pa.Array], damage: Sequence[pa.Table]) -> pa.RecordBatch:

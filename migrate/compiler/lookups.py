@@ -49,7 +49,7 @@ def key_of(builder: NodeBuilder, values: list[Value], types: list[Type]) -> Valu
 def _find(builder: NodeBuilder, tree: exp.Expr, schema: Schema) -> Find:
     keys = positional_arguments(tree)[1:]
     given = [builder.keep(builder.translator.value(key)) for key in keys]
-    held = [of_column(each) for each in map(schema.find, schema.key) if each]
+    held = [of_column(each) for each in schema.key_columns]
     types = [key_type(value.type, of, f"`{quote(tree)}`") for value, of in zip(given, held, strict=True)]
     table = _table(builder, schema, types)
     inputs = tuple(builder.node(value) for value in [key_of(builder, given, types), *given])

@@ -13,6 +13,7 @@ from migrate.codec import (
     Rows,
     decimal_text,
     is_true,
+    repeated,
     single,
     take,
     texts,
@@ -119,7 +120,7 @@ def gives_bytes(connection: Connection, bindings: Sequence[ColumnBinding], query
 
 
 def _of_column(damage: pa.Table, name: str) -> pa.Table:
-    return damage.set_column(1, "column", take(texts([name]), np.zeros(damage.num_rows, np.int64)))
+    return damage.set_column(1, "column", repeated(name, damage.num_rows))
 
 
 def _by_column(damage: Sequence[pa.Table], names: Sequence[str]) -> pa.Table:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import is_true, is_valid, only, take, texts, to_arrow, to_numpy
+from migrate.codec import is_true, is_valid, only, take, text_where, texts, to_arrow, to_numpy
 from migrate.core import MigrateError
 from migrate.functions.declarations import ColumnFunction, Outcome
 from migrate.functions.results import Length
@@ -40,7 +40,7 @@ def _left_bytes(values: pa.Array, sizes: pa.Array, encodings: pa.Array) -> Outco
     changed = np.zeros(len(values), np.bool_)
     changed[list(cut)] = True
     result = pc.replace_with_mask(values, to_arrow(changed), texts([cut[row] for row in sorted(cut)]))
-    events = only(take(texts(["cut a text"]), np.zeros(len(values), np.int64)), changed)
+    events = text_where("cut a text", changed)
     return Outcome(only(result, known & (failed == 0)), only(take(texts(reasons), failed), failed > 0), events)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from migrate.codec import Indexes, Mask, is_valid, kernel, readonly, texts, to_arrow, to_numpy
+from migrate.codec import Indexes, Mask, is_valid, kernel, readonly, text_where, to_arrow, to_numpy
 from migrate.functions.declarations import Outcome
 
 OUT_OF_RANGE = "falls outside the years 1 to 9999"
@@ -22,7 +22,7 @@ def add_months(days: pa.Array, months: pa.Array) -> Outcome:
     _move_months(readonly(to_numpy(days, np.int32)), readonly(to_numpy(months)), _month_starts(), moved, fits)
     known = is_valid(days) & is_valid(months)
     failed = known & ~fits
-    failures = texts([OUT_OF_RANGE]).take(to_arrow(np.zeros(len(days), np.int8), failed)) if failed.any() else None
+    failures = text_where(OUT_OF_RANGE, failed) if failed.any() else None
     return Outcome(to_arrow(moved, known & fits, pa.date32()), failures)
 
 

@@ -68,6 +68,10 @@ class Schema:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    @property
+    def key_columns(self) -> list[Column]:
+        return [column for column in map(self.find, self.key) if column]
+
     def long_name(self, name: str) -> str:
         column = self.find(name)
         return column.long_name if column else name

@@ -34,29 +34,20 @@ def _source_column(evaluation: NodeValues, node: nodes.SourceColumn) -> Results:
         yield from ((each, evaluation.nulls(each, 0), NO_FAULTS) for each in wanted)
         return
     decoded = evaluation.context.decoders[level.source](frame.stored, names)
+    program = evaluation.context.program
     damage: dict[str | None, list[tuple[int, str, str]]] = {}
     for row, column, value, reason in zip(*(part.to_pylist() for part in decoded.damage.columns), strict=True):
         damage.setdefault(column, []).append((row, value or "", reason))
-    unreadable = _faults(damage.get(None, [])).masking(
-        evaluation.context.program.schemas[level.source].is_sensitive(None)
-    )
+    unreadable = Faults.from_lines(damage.get(None, [])).masking(program.schemas[level.source].is_sensitive(None))
     # An unreadable row is reported once, not for each column that a rule reads.
     unlisted = Faults.alike(unreadable.rows, unreadable.values, "")
     for each in wanted:
         if each.column is None:
             yield each, None, unreadable
         else:
-            label = evaluation.context.program.label(level.source, each.column)
-            yield each, decoded.values[each.column], unlisted + _faults(damage.get(each.column, []), label)
-
-
-def _faults(damage: list[tuple[int, str, str]], column: str | None = None) -> Faults:
-    if not damage:
-        return NO_FAULTS
-    rows, values, reasons = zip(*damage, strict=True)
-    return Faults(
-        np.array(rows, np.int64), values, [f"{column} is damaged: {why}" if column else why for why in reasons]
-    )
+            label = program.label(level.source, each.column)
+            lines = [(row, value, f"{label} is damaged: {why}") for row, value, why in damage.get(each.column, [])]
+            yield each, decoded.values[each.column], unlisted + Faults.from_lines(lines)
 
 
 def _sql(evaluation: NodeValues, node: nodes.Sql) -> Results:

@@ -1,6 +1,6 @@
 """The rows of a level at which something failed. They are few, so they are listed rather than masked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +22,17 @@ class Faults:
     @classmethod
     def alike(cls, rows: Indexes, values: Sequence[str], reason: str) -> Self:
         return cls(rows, values, [reason] * len(rows))
+
+    @classmethod
+    def from_lines(cls, lines: Sequence[tuple[int, str, str]]) -> "Faults":
+        if not lines:
+            return NO_FAULTS
+        rows, values, reasons = zip(*lines, strict=True)
+        return cls(np.array(rows, np.int64), values, reasons)
+
+    def lines(self) -> Iterator[tuple[int, str, str]]:
+        """Each row, with its value and its reason."""
+        return zip(self.rows.tolist(), self.values, self.reasons, strict=True)
 
     def __len__(self) -> int:
         return len(self.rows)

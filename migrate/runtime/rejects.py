@@ -1,7 +1,7 @@
 """Why the rows of an evaluation are rejected: each cause, and each row that only goes with them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,12 +54,8 @@ def holder_of(level: RowSet) -> SourceRows:
     return level
 
 
-def _each(faults: Faults) -> Iterable[tuple[int, str, str]]:
-    return zip(faults.rows.tolist(), faults.values, faults.reasons, strict=True)
-
-
 @dataclass(frozen=True)
-class Listing:
+class ListedRows:
     """Rejected rows of one source, with the record and the field or rule that they are listed under."""
 
     level: SourceRows
@@ -72,7 +68,7 @@ class Listing:
 class Rejects:
     def __init__(self, evaluation: Evaluation, top: Entry) -> None:
         self.evaluation, self.top = evaluation, top
-        self.listings: list[Listing] = []
+        self.listings: list[ListedRows] = []
         self._shared_causes: dict[SourceRows, set[tuple[int, str, str]]] = {}
 
     def add_causes(self) -> None:
@@ -100,8 +96,7 @@ class Rejects:
             for record, name, value, reason in refusals.get(row, ()):
                 by_field[record, name].append((entity, value, reason))
         for (record, name), found in sorted(by_field.items()):
-            entities, values, reasons = zip(*found, strict=True)
-            self.add(Faults(np.array(entities), list(values), list(reasons)), top.level, record, name)
+            self.add(Faults.from_lines(found), top.level, record, name)
         return faults.keeping(np.array([row not in refusals for row in rows], np.bool_))
 
     def add(
@@ -118,13 +113,13 @@ class Rejects:
             rows = self.evaluation.ancestor_rows(level, holder)[faults.rows]
             faults = Faults(rows, faults.values, faults.reasons)
             if unless_listed:
-                listed = {each for other in self.listings if other.level is holder for each in _each(other.faults)}
-                faults = faults.keeping(np.array([each not in listed for each in _each(faults)], np.bool_))
+                listed = {each for other in self.listings if other.level is holder for each in other.faults.lines()}
+                faults = faults.keeping(np.array([each not in listed for each in faults.lines()], np.bool_))
             if shared := {why for why in set(faults.reasons) if why.startswith(NOT_A_KEY) or " is damaged: " in why}:
                 seen = self._shared_causes.setdefault(holder, set())
-                faults = faults.keeping(np.array([each not in seen for each in _each(faults)], np.bool_))
-                seen.update(each for each in _each(faults) if each[2] in shared)
-            self.listings.append(Listing(holder, faults, record, name, "cause"))
+                faults = faults.keeping(np.array([each not in seen for each in faults.lines()], np.bool_))
+                seen.update(each for each in faults.lines() if each[2] in shared)
+            self.listings.append(ListedRows(holder, faults, record, name, "cause"))
 
     def _add_orphans(self) -> None:
         entry, evaluation = self.top, self.evaluation
@@ -146,7 +141,7 @@ class Rejects:
     def add_along(self, level: SourceRows, rejected: Indexes) -> None:
         """For those of the rejected rows that no cause names."""
         if len(rows := np.setdiff1d(rejected, self.listed(level))):
-            self.listings.append(Listing(level, Faults.alike(rows, [""] * len(rows), ALONG), "", "", "along"))
+            self.listings.append(ListedRows(level, Faults.alike(rows, [""] * len(rows), ALONG), "", "", "along"))
 
     def causes(self) -> dict[int, list[Reject]]:
         """By entity: its row in the top level."""

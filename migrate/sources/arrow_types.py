@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import damage_at, decimal_text, is_valid, take, texts, to_arrow, to_numpy, without_faults
+from migrate.codec import damage_at, decimal_text, is_valid, repeated, texts, to_arrow, to_numpy, without_faults
 from migrate.core import FIRST_DAY, LAST_DAY, SECONDS_A_DAY
 from migrate.layout import Column, Field, Kind
 
@@ -88,7 +88,7 @@ def _text(values: pa.Array, column: Column) -> tuple[pa.Array, list[pa.Table]]:
     if values.type != pa.string():
         rows = np.flatnonzero(is_valid(values))
         reason = f"is of type {values.type}, which no field can hold"
-        shown = take(texts([""]), np.zeros_like(rows))
+        shown = repeated("", len(rows))
         return pa.nulls(len(values), column.type), [damage_at(rows, column.name, shown, reason)]
     damage: list[pa.Table] = []
     try:

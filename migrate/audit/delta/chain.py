@@ -103,7 +103,7 @@ class RunChain:
         base = self.base
         if base.result.delta:
             return read_table(base.audit.holdings).combine_chunks()
-        types = [column.type for column in map(self.schema.find, self.schema.key) if column]
+        types = [column.type for column in self.schema.key_columns]
         keys = [single(column) for column in base.places(0).keys] or [pa.nulls(0, of) for of in types]
         if len(keys) != len(types):
             raise damaged(base.audit.places(0))

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec.arrays import Bytes, Mask, take
+from migrate.codec.arrays import Bytes, Mask, bitmap, take
 from migrate.codec.jit import readonly
 from migrate.codec.numbers import kernels as kernels
 from migrate.codec.text import buffers, ragged
@@ -59,5 +59,4 @@ def with_nulls(values: pa.Array, null: Mask) -> pa.Array:
     """For an array just made, which has neither NULLs nor an offset."""
     if not null.any():
         return values
-    valid = pa.py_buffer(np.packbits(~null, bitorder="little"))
-    return pa.Array.from_buffers(values.type, len(values), [valid, *values.buffers()[1:]])
+    return pa.Array.from_buffers(values.type, len(values), [bitmap(~null), *values.buffers()[1:]])

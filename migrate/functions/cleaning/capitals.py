@@ -10,7 +10,7 @@ from migrate.codec import texts
 from migrate.layout import code_page
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LetterCase:
     """Only the exceptions are listed. A letter that stands for itself stays as it is."""
 

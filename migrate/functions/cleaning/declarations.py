@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import take, texts, to_numpy
+from migrate.codec import repeated, take, to_numpy
 from migrate.functions.cleaning import names
 from migrate.functions.cleaning.decisions import apply_decisions, read_decisions
 from migrate.functions.cleaning.name_words import LANGUAGES
@@ -62,7 +62,7 @@ def _call(
         if chosen[name] is None or (allowed is not None and chosen[name] not in allowed):
             listed = f". Choose from {', '.join(map(repr, allowed))}" if allowed else ""
             reason = f"cannot take {name} {'NULL' if chosen[name] is None else repr(chosen[name])}{listed}"
-            return Outcome(pa.nulls(len(values), pa.string()), take(texts([reason]), np.zeros(len(values), np.int64)))
+            return Outcome(pa.nulls(len(values), pa.string()), repeated(reason, len(values)))
     result = function(values, **chosen)
     return result if isinstance(result, Outcome) else Outcome(result)
 

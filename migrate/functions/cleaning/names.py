@@ -21,7 +21,7 @@ from migrate.functions.cleaning.name_words import (
     bare,
     title_spellings,
 )
-from migrate.functions.cleaning.words import Words, respelt
+from migrate.functions.cleaning.words import RowWords, map_chosen
 
 _SMALL_PARTICLES = (PARTICLES | {"AND", "OF", "UND", "ET"}) - {"BEN", "MAC", "MC", "SAINT", "SAN", "ST"}
 _SMALL_EVEN_FIRST = frozenset({"DA", "DAS", "DE", "DOS", "VAN", "VON"})
@@ -31,6 +31,7 @@ _ALSO_SURNAMES = frozenset({"ENG", "ING", "HERR", "FRAU", "PADRE", "LORD", "DAME
 _GIVEN_TOO = frozenset({"AL", "BEN", "BIN", "DEL", "DELLA", "DES", "LES", "MAC"})
 _ENDINGS = frozenset({"'s", "’s", ".ra", ".na", ".ssa", "(a"})
 _CASED_AS_WORDS = GENERATIONS | {"ESQ", "ESQUIRE", "RET"}
+_WORDS_KEPT = 2**15
 _ROMAN = re.compile(r"X{0,2}(II|III|IV|VII|VIII|IX)|X{1,2}V|XX")
 _RUN_OF_LETTERS = re.compile(r"[^\W\d_ºª](?:[^\W\d_ºª]|[\u0300-\u036f])*")
 
@@ -60,7 +61,7 @@ def _without_glued_titles(word: str, titles: dict[str, str]) -> list[str]:
     return [*pieces, word]
 
 
-def _conjunctions(words: Words, start: Indexes, language: str) -> Mask:
+def _conjunctions(words: RowWords, start: Indexes, language: str) -> Mask:
     """The E of ANA BRITO E CUNHA, but not that of JOHN E SMITH."""
     earliest = start + (1 if language in ("pt", "es") else 2)
     in_place: Mask = (words.place >= earliest) & (language != "en")
@@ -68,7 +69,7 @@ def _conjunctions(words: Words, start: Indexes, language: str) -> Mask:
     return letter & (in_place | words.where(pc.utf8_is_lower(words.distinct)))
 
 
-def _titles(words: Words, language: str) -> Mask:
+def _titles(words: RowWords, language: str) -> Mask:
     """The words that are titles if no name comes before them."""
     title = words.among(words.bare, _spellings(language))
     has_stop = words.where(pc.match_substring(words.distinct, "."))
@@ -78,19 +79,19 @@ def _titles(words: Words, language: str) -> Mask:
     return title | (follows & (joins | words.among(words.upper, _FACULTIES)))
 
 
-def _ends_in_comma(words: Words) -> Mask:
+def _ends_in_comma(words: RowWords) -> Mask:
     return words.where(pc.ends_with(words.distinct, ","))
 
 
 def _before_commas(words: pa.Array) -> pa.Array:
-    return respelt(words, is_true(pc.match_substring(words, ",")), lambda word: word.partition(",")[0], words)
+    return map_chosen(words, is_true(pc.match_substring(words, ",")), lambda word: word.partition(",")[0], words)
 
 
-def _lengths(words: Words, spellings: pa.Array) -> Indexes:
+def _lengths(words: RowWords, spellings: pa.Array) -> Indexes:
     return to_numpy(pc.utf8_length(spellings), np.int32)[words.word]
 
 
-def _suffixes(words: Words, start: Indexes, comma: Indexes, surnames: int) -> Mask:
+def _suffixes(words: RowWords, start: Indexes, comma: Indexes, surnames: int) -> Mask:
     """JR and DDS anywhere. DO and MA only after a comma that follows a given name as well as the surnames."""
     place = words.place
     suffix = words.among(_before_commas(words.bare), SUFFIXES)
@@ -107,7 +108,7 @@ def _suffixes(words: Words, start: Indexes, comma: Indexes, surnames: int) -> Ma
 
 
 @dataclass(frozen=True)
-class _Column:
+class _ArrayKey:
     """An array as the key of a cache: it equals only itself."""
 
     identity: int
@@ -115,9 +116,9 @@ class _Column:
 
 
 @lru_cache(2)  # a mapping asks for the title, the given names and the surname of one column in turn
-def _parts(column: _Column, language: str, surnames: int) -> tuple[Words, Indexes]:
+def _parts(key: _ArrayKey, language: str, surnames: int) -> tuple[RowWords, Indexes]:
     """Gives every word exactly one part, so none is lost."""
-    words = Words(column.values, partial(_without_glued_titles, titles=_spellings(language)))
+    words = RowWords(key.values, partial(_without_glued_titles, titles=_spellings(language)))
     place, title = words.place, _titles(words, language)
     start = words.first(~title)
 
@@ -134,7 +135,7 @@ def _parts(column: _Column, language: str, surnames: int) -> tuple[Words, Indexe
     return words, np.select([titled, in_surname], [NamePart.TITLE, NamePart.SURNAME], NamePart.GIVEN)
 
 
-def _surnames_begin(words: Words, start: Indexes, end: Indexes, conjunction: Mask, surnames: int) -> Indexes:
+def _surnames_begin(words: RowWords, start: Indexes, end: Indexes, conjunction: Mask, surnames: int) -> Indexes:
     """Walks back from the last surname at `end`, over particles and conjunctions, and leaves the first given name."""
     place = words.place
     particle = words.among(words.folded, PARTICLES) | words.among(words.upper, ["ST."])
@@ -159,12 +160,12 @@ def _surnames_begin(words: Words, start: Indexes, end: Indexes, conjunction: Mas
 def name_part(
     values: pa.Array, part: NamePart, language: str = "", surnames: int = 1, *, standard: bool = False
 ) -> pa.Array:
-    words, parts = _parts(_Column(id(values), values), language, surnames)
+    words, parts = _parts(_ArrayKey(id(values), values), language, surnames)
     spellings = _in_standard_spelling(words, _spellings(language)) if standard else words.distinct
     return pc.ascii_rtrim(words.joined(spellings, parts == part), ",")
 
 
-def _in_standard_spelling(words: Words, titles: dict[str, str]) -> pa.Array:
+def _in_standard_spelling(words: RowWords, titles: dict[str, str]) -> pa.Array:
     standard = texts(list(titles.values())).take(pc.index_in(words.bare, texts(list(titles))))
     return pc.coalesce(standard, words.distinct)
 
@@ -172,12 +173,12 @@ def _in_standard_spelling(words: Words, titles: dict[str, str]) -> pa.Array:
 def standard_titles(values: pa.Array, language: str = "") -> pa.Array:
     """For a column of titles alone, where DON or M. can be nothing else."""
     titles = {"M": "M", "DON": "DON"} | _spellings(language)
-    words = Words(values, partial(_without_glued_titles, titles=titles))
+    words = RowWords(values, partial(_without_glued_titles, titles=titles))
     return words.joined(_in_standard_spelling(words, titles))
 
 
 def proper_case(values: pa.Array, language: str = "", encoding: str = "") -> pa.Array:
-    words, case = Words(values), letter_case(encoding, language)
+    words, case = RowWords(values), letter_case(encoding, language)
     # A particle is small before another word: Ana de Sá and dos Santos, but Al Green, Los Angeles and Thanh Do.
     particle = words.among(words.folded, _SMALL_PARTICLES) & (words.place > 0)
     small = (particle | words.among(words.folded, _SMALL_EVEN_FIRST)) & ~words.last
@@ -195,14 +196,14 @@ def proper_case(values: pa.Array, language: str = "", encoding: str = "") -> pa.
     return words.joined(pa.concat_arrays(spellings), word=word)
 
 
-def _all_capitalised(words: Words, case: LetterCase) -> pa.Array:
+def _all_capitalised(words: RowWords, case: LetterCase) -> pa.Array:
     """Arrow does what `_capitalised` would to the words of English letters that hold no exception."""
     distinct = words.distinct
     one_case = pc.or_(pc.ascii_is_upper(distinct), pc.ascii_is_lower(distinct))
     plain = is_true(pc.ascii_is_alpha(distinct)) & ~is_true(pc.starts_with(words.upper, "MC")) & (not case.turkish)
     plain &= np.diff(offsets_of(pc.ascii_trim(words.upper, "IVX"))) > 0
     capitalised = pc.if_else(one_case, pc.ascii_capitalize(distinct), distinct)
-    return respelt(distinct, ~plain, partial(_capitalised, case=case), capitalised)
+    return map_chosen(distinct, ~plain, partial(_capitalised, case=case), capitalised)
 
 
 def _as_degree(word: str, case: LetterCase) -> str:
@@ -213,6 +214,7 @@ def _as_particle(word: str, case: LetterCase) -> str:
     return "d" + _capitalised(word, case)[1:] if fold(word)[:2] == "D'" else case.lower(word)
 
 
+@lru_cache(_WORDS_KEPT)
 def _capitalised(word: str, case: LetterCase) -> str:
     plain = case.without_caseless(word)
     if any(map(str.isdecimal, word)) or not (plain.isupper() or plain.islower()):

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from migrate.codec import is_true, take, texts, to_arrow, to_numpy
+from migrate.codec import is_true, take, text_where, texts, to_arrow, to_numpy
 from migrate.functions.declarations import Outcome
 
 _THREE, _FOUR, _FIVE, _SIX = (f"([0-9]{{{digits}}})" for digits in (3, 4, 5, 6))
@@ -65,7 +65,7 @@ def postal_codes(codes: pa.Array, countries: pa.Array) -> Outcome:
         reasons.append(f"is not a postal code of {country}")
         unchecked[rows] = False
     failures = texts(reasons).take(to_arrow(reason_of, reason_of >= 0))
-    events = texts(["not checked: the country's form is unknown"]).take(to_arrow(np.zeros_like(places), unchecked))
+    events = text_where("not checked: the country's form is unknown", unchecked)
     return Outcome(take(pa.concat_arrays(pieces), places), failures, events)
 
 

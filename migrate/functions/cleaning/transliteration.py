@@ -4,13 +4,12 @@ import re
 import unicodedata
 from functools import cache, partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from anyascii import anyascii
 
-from migrate.codec import is_true, texts, to_arrow
-from migrate.functions.cleaning.words import respelt
+from migrate.codec import is_true, text_where, texts
+from migrate.functions.cleaning.words import map_chosen
 from migrate.functions.declarations import Outcome
 
 _UMLAUTS = {"Ä": "AE", "Ö": "OE", "Ü": "UE"}
@@ -27,14 +26,13 @@ def transliterate(values: pa.Array, language: str = "", keep: str = "") -> Outco
     foreign = ~is_true(pc.string_is_ascii(words.dictionary))
     if not foreign.any():
         return Outcome(values)
-    spellings = respelt(words.dictionary, foreign, partial(_word, language=language, keep=keep), words.dictionary)
+    spellings = map_chosen(words.dictionary, foreign, partial(_word, language=language, keep=keep), words.dictionary)
     rows = pa.ListArray.from_arrays(split.offsets, spellings.take(words.indices), mask=pc.is_null(values))
     result = pc.binary_join(rows, texts([" "])[0])  # NULL where a word has no spelling
     failed = is_true(pc.is_null(result)) & ~is_true(pc.is_null(values))
     changed = is_true(pc.not_equal(result.cast(values.type), values))
-    first = np.zeros(len(values), np.int64)
-    reason = texts(["holds a character that has no spelling in ASCII"]).take(to_arrow(first, failed))
-    return Outcome(result, reason, texts(["transliterated"]).take(to_arrow(first, changed)))
+    reason = text_where("holds a character that has no spelling in ASCII", failed)
+    return Outcome(result, reason, text_where("transliterated", changed))
 
 
 def _word(word: str, language: str, keep: str) -> str | None:

@@ -12,13 +12,13 @@ from migrate.functions.cleaning.folding import fold
 from migrate.functions.cleaning.name_words import bare
 
 
-def respelt(words: pa.Array, chosen: Mask, spell: Callable[[str], str | None], others: pa.Array) -> pa.Array:
+def map_chosen(words: pa.Array, chosen: Mask, spell: Callable[[str], str | None], others: pa.Array) -> pa.Array:
     """Python spells the chosen words. The rest are taken from `others`."""
     spellings = texts([*map(spell, words.filter(to_arrow(chosen)).to_pylist())])
     return pc.replace_with_mask(others, to_arrow(chosen), spellings)
 
 
-class Words:
+class RowWords:
     """One after another, each with its row, its place in that row, and its index among the distinct words."""
 
     def __init__(self, values: pa.Array, pieces_of: Callable[[str], list[str]] | None = None) -> None:
@@ -39,7 +39,7 @@ class Words:
 
     def _divided(self, word: Indexes, row: Indexes, pieces_of: Callable[[str], list[str]]) -> tuple[Indexes, Indexes]:
         dotted = is_true(pc.match_substring(pc.binary_slice(self.distinct.view(pa.binary()), 0, -1), "."))
-        spaced = respelt(self.distinct, dotted, lambda each: " ".join(pieces_of(each)), self.distinct)
+        spaced = map_chosen(self.distinct, dotted, lambda each: " ".join(pieces_of(each)), self.distinct)
         if spaced.equals(self.distinct):
             return word, row
         pieces = pc.split_pattern(spaced, " ")
@@ -54,12 +54,12 @@ class Words:
 
     @cached_property
     def folded(self) -> pa.Array:
-        return respelt(self.distinct, ~is_true(pc.string_is_ascii(self.distinct)), fold, self.upper)
+        return map_chosen(self.distinct, ~is_true(pc.string_is_ascii(self.distinct)), fold, self.upper)
 
     @cached_property
     def bare(self) -> pa.Array:
         has_marks = ~is_true(pc.ascii_is_alnum(self.folded))
-        return respelt(self.distinct, has_marks, bare, self.folded)
+        return map_chosen(self.distinct, has_marks, bare, self.folded)
 
     def where(self, of_distinct: pa.Array) -> Mask:
         return is_true(of_distinct)[self.word]

@@ -14,7 +14,7 @@ from migrate.functions import types
 from migrate.functions.declarations import ColumnFunction
 from migrate.functions.results import Length, Sign
 from migrate.functions.user.calling import PythonCall, call_by_array, call_by_row
-from migrate.functions.user.decorator import stated_of
+from migrate.functions.user.decorator import options_of
 from migrate.functions.user.files import FileFunction
 from migrate.layout import MAX_EXACT_DIGITS
 
@@ -39,8 +39,8 @@ def python_function(name: str, function: Callable[..., Any]) -> ColumnFunction:
         parameters, annotated = inspect.signature(written).parameters.values(), get_type_hints(written).get("return")
     except Exception as error:  # an annotation is the user's code too
         raise MigrateError(f"function {name} has no signature to read ({error}). Wrap it in a def.") from None
-    stated = stated_of(written)
-    returns = _spelt(name, str(stated.returns)) if stated.returns else _annotated(name, annotated)
+    options = options_of(written)
+    returns = _spelt(name, str(options.returns)) if options.returns else _annotated(name, annotated)
     named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     if not named:
         raise MigrateError(f"function {name} takes no argument. For a constant, use a parameter.")
@@ -50,9 +50,9 @@ def python_function(name: str, function: Callable[..., Any]) -> ColumnFunction:
         parameters={each.name.lower(): types.NULL for each in named},
         returns=returns,
         summary=(inspect.getdoc(written) or "").partition("\n")[0] if inspect.isroutine(written) else "",
-        length=Length.LIKE_ARGUMENT if stated.like_argument else Length.UNKNOWN,
-        sign=Sign.EITHER if stated.signed else Sign.OF_ARGUMENT if stated.like_argument else Sign.UNKNOWN,
-        apply=partial(call_by_array if stated.arrays else call_by_row, call),
+        length=Length.LIKE_ARGUMENT if options.like_argument else Length.UNKNOWN,
+        sign=Sign.EITHER if options.signed else Sign.OF_ARGUMENT if options.like_argument else Sign.UNKNOWN,
+        apply=partial(call_by_array if options.arrays else call_by_row, call),
         optional=frozenset(each.name.lower() for each in named if each.default is not each.empty),
     )
 

@@ -10,7 +10,7 @@ _ATTRIBUTE = "_rule_function"
 
 
 @dataclass(frozen=True)
-class Stated:
+class RuleFunctionOptions:
     returns: str | None = None
     arrays: bool = False
     like_argument: bool = False
@@ -28,11 +28,11 @@ def rule_function(
     """
 
     def decorate(function: Decorated) -> Decorated:
-        setattr(function, _ATTRIBUTE, Stated(returns, arrays, like_argument, signed))
+        setattr(function, _ATTRIBUTE, RuleFunctionOptions(returns, arrays, like_argument, signed))
         return function
 
     return decorate
 
 
-def stated_of(function: Callable[..., Any]) -> Stated:
-    return getattr(function, _ATTRIBUTE, Stated())
+def options_of(function: Callable[..., Any]) -> RuleFunctionOptions:
+    return getattr(function, _ATTRIBUTE, RuleFunctionOptions())

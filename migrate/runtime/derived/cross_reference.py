@@ -83,7 +83,7 @@ class CrossReference(DerivedSource):
         self.path, self.of = (folder / str(file)).resolve(), of.name
         self.encoding = spec.encoding
         self.first = 1 if spec.first_key is None else spec.first_key
-        self.keys = [column for column in map(of.find, of.key) if column]
+        self.keys = of.key_columns
         if not self.keys:
             raise MigrateError(f"{of.name} has no key to give new keys for. Give that source a `key`.")
         for column in self.keys:

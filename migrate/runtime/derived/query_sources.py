@@ -11,7 +11,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import assemble, damage_at, is_valid, single, take, texts, to_arrow, to_numpy, unpack
+from migrate.codec import assemble, damage_at, is_valid, only, single, take, texts, to_arrow, to_numpy, unpack
 from migrate.compiler import (
     ID,
     LINKS,
@@ -157,7 +157,7 @@ class QuerySource(DerivedSource):
                 found, reasons, _ = zip(*notes, strict=True)
                 shown = [masked(each, sensitive) for each in found]
                 damage.append(damage_at(rows, column.name, texts(shown), reasons))
-                values = values.take(to_arrow(np.arange(len(batch)), ~noted))
+                values = only(values, ~noted)
             columns.append(values)
         return assemble(self.schema, columns, damage)
 

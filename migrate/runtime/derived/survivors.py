@@ -31,7 +31,7 @@ class Survivors(DerivedSource):
         if spec.file is None:
             raise MigrateError("`survivors_for` needs a `file`: the review in which the duplicates are decided.")
         self.path, self.of = folder / str(expand(spec.options()).file), of.name
-        self.keys = [column for column in map(of.find, of.key) if column]
+        self.keys = of.key_columns
         if not self.keys:
             raise MigrateError(f"{of.name} has no key by which its rows could be merged. Give that source a `key`.")
         for column in self.keys:

@@ -117,7 +117,7 @@ class EntityGroup:
                 faults, lacking = faults + evaluation.ignored_faults(rule), evaluation.left_out(rule)
                 for row, name in zip(lacking.rows.tolist(), lacking.values, strict=True):
                     left_out[row][rule.name] = name
-            for row, value, reason in zip(faults.rows.tolist(), faults.values, faults.reasons, strict=True):
+            for row, value, reason in faults.lines():
                 failures[row][rule.name], columns[rule.name][row] = f"{value or 'NULL'} {reason}", None
         entities, encoded = evaluation.ancestor_rows(level, self.top.rows), evaluation.encoded(record)
         encoding = evaluation.context.program.targets[record.target].protocol.encoding

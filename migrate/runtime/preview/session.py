@@ -10,7 +10,6 @@ import numpy as np
 from migrate.codec import Indexes
 from migrate.compiler import Entry
 from migrate.core import MigrateError, Mistake, UsageError, nearest
-from migrate.layout import Column, Schema
 from migrate.runtime.evaluation import Evaluation
 from migrate.runtime.job import Job, load_job, recompile_job
 from migrate.runtime.preview.cache import Cache
@@ -149,7 +148,7 @@ class Preview:
         found = [np.empty(0, np.int64)]
         for parts in dict.fromkeys([tuple(key), tuple(None if part == "" else part for part in key)]):
             try:
-                typed = [typed_value(part, column) for part, column in zip(parts, _key_columns(schema), strict=True)]
+                typed = [typed_value(part, column) for part, column in zip(parts, schema.key_columns, strict=True)]
             except MigrateError:
                 continue  # no row can hold such a value
             found.append(real.rows_with_key(schema.name, typed))
@@ -199,7 +198,3 @@ def _as_rows(source: str, given: Row | Sequence[Row]) -> Sequence[Row]:
 
 def _stamps_of(job: Job) -> list[object]:
     return [stamps(job.protocol_files), *map(file_stamps, job.sources.values())]
-
-
-def _key_columns(schema: Schema) -> list[Column]:
-    return [column for column in map(schema.find, schema.key) if column]
