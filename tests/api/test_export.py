@@ -128,7 +128,7 @@ def test_a_failure_leaves_no_file(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["--to", "out.xml"], 2, "End it in .csv"),
+        (["--to", "out.xml"], 2, "should end in .csv"),
         (["--to", "in.csv"], 2, "is the source itself"),
         (["--to", "out.csv", "--header", "maybe"], 2, "header should be true, false or"),
         (["--to", "in.csv/out.csv"], 1, "cannot be written"),
