@@ -7,6 +7,7 @@ import migrate
 from tests.support.pages import ROOT, sections
 
 
+@pytest.mark.slow
 def test_the_demo_has_rejects_and_reconciles(tmp_path):
     result = migrate.demo(tmp_path)
 
@@ -16,6 +17,7 @@ def test_the_demo_has_rejects_and_reconciles(tmp_path):
     assert migrate.demo(tmp_path).checksums == result.checksums
 
 
+@pytest.mark.slow
 def test_a_file_that_the_user_changed_is_not_overwritten(tmp_path):
     (tmp_path / "mapping.yaml").write_text("mine")
 

@@ -80,6 +80,7 @@ def test_dds_is_evidence(library, tmp_path):
     assert json.loads((tmp_path / "out/NONE/profile.json").read_text())["rows"] == 0
 
 
+@pytest.mark.slow
 def test_every_file_is_read_or_listed_and_a_failure_loses_nothing_else(library, tmp_path):
     others = {"notes.txt": ["Ask Ana."], "README.md": ["x"], ".hidden": b"", "old/ONE.dat": b"1", "x.json": b"{}"}
     failing = {"LOST.dat": dump("123" * 50), "BAD.dat": b"\xf1", "BAD.pf": ["no DDS"], "cut.xlsx": b"PK\x03\x04"}
@@ -188,6 +189,7 @@ def test_a_dump_with_any_suffix_needs_its_layout_and_the_remedy_works(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_library_says_where_duplicates_were_found(tmp_path, capsys):
     names = ["Ana Sousa", "Rui Matos", "Eva Lind", "Luc Petit", "Tom Baker", "Ida Berg", "Ana Sousa"]
     people = [f"{n},{name},{name.replace(' ', '.').lower()}@example.org" for n, name in enumerate(names)]
@@ -198,6 +200,7 @@ def test_the_library_says_where_duplicates_were_found(tmp_path, capsys):
     assert "Groups of duplicates" in (tmp_path / "out" / "profile.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_column_that_refers_to_a_sensitive_one_is_masked_too(tmp_path):
     numbers = [f"Q{n * 7919}X" for n in range(1000, 1030)]
     people = ["SSN,AGE", *(f"{number},{n % 7}" for n, number in enumerate(numbers))]

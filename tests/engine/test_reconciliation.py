@@ -98,6 +98,7 @@ def by_hand(persons, policies, column, limit, alone):
     return [sum(sums.values()), sums["written"], sums["filtered"], sums["rejected"], target]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("top", "shared", "alone", "limit", "workers"),
     [
@@ -137,6 +138,7 @@ def test_figures_agree_with_plain_python(job, monkeypatch, top, shared, alone, l
     assert bool(result.reconciliations[0].repeated) == shared
 
 
+@pytest.mark.slow
 def test_a_lost_cent_fails_the_run_and_every_row_is_listed(job):
     many = tables([(n, 0, "a", 0) for n in range(300)], [(n, n, 0, "a", f"7.0{n % 2}") for n in range(300)])
     result = job.run(mapping(rule='"trunc(PREMIUM / 2, 2)"'), PROTOCOL, **many)
@@ -171,6 +173,7 @@ def test_a_target_total_that_is_out_fails_the_run(job, monkeypatch):
     assert "the target's 206.02 is out by 103.01" in result.problems[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "balance",
     [
@@ -281,6 +284,7 @@ def test_a_grandchild_and_its_orphans_are_reconciled_from_the_top(job):
     assert result and figures(result) == ["6543.00", "3.00", "40.00", "6500.00", "3.00"]
 
 
+@pytest.mark.slow
 def test_a_resumed_run_lists_each_difference_once(job, monkeypatch):
     def interrupt(stage, done, _):
         if stage == "rules and writing" and done >= 64:
@@ -296,6 +300,7 @@ def test_a_resumed_run_lists_each_difference_once(job, monkeypatch):
     assert [line["key"] for line in differences(job)] == list(map(str, range(100)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["top", "entry"])
 @pytest.mark.parametrize(("rule", "fields"), [("AMOUNT", ["V"]), ("try(AMOUNT)", ["Sums"])])
 def test_a_damaged_amount_is_one_cause(job, place, rule, fields):

@@ -39,6 +39,7 @@ def links(job):
     return sum(len(pa.ipc.open_file(path).read_all()) for path in (job.out / "audit").glob("links-*.arrow"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("state", "options", "fate"),
     [
@@ -66,6 +67,7 @@ def test_links_and_reject_lines_follow_the_rows(job, state, options, fate):
     assert migrate.trace(job.out, "7", source="B").traces[0].top.fate == fate
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", ["", "shared: true"])
 def test_a_where_that_reads_the_parent_links_only_the_pairs_that_decide_a_fate(job, more):
     count = 300
@@ -80,6 +82,7 @@ def test_a_where_that_reads_the_parent_links_only_the_pairs_that_decide_a_fate(j
     assert links(job) < 3 * count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_result_is_that_of_linking_every_pair(job, monkeypatch, seed):
     chance = random.Random(seed)
