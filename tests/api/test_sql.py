@@ -123,9 +123,9 @@ def test_a_run(job):
 
 
 def test_values_are_printed_as_they_are_exported(data, cli):
-    query = "select time '23:00:00' t, timestamp '2020-01-02 03:04:05' s, 0.0000001 d, true b, null n, 'a'::blob x"
+    query = "select time '24:00:00' t, timestamp '2020-01-02 03:04:05' s, 0.0000001 d, true b, null n, 'a'::blob x"
 
-    assert " ".join(cli("sql", data, query).stdout.split()[6:]) == "23:00:00 2020-01-02 03:04:05 0.0000001 true NULL 61"
+    assert " ".join(cli("sql", data, query).stdout.split()[6:]) == "24:00:00 2020-01-02 03:04:05 0.0000001 true NULL 61"
 
 
 def test_the_manual(tmp_path, cli_process):
