@@ -1,7 +1,7 @@
 import pytest
 
 from migrate.report.wording import coverage_percent, describe_account
-from migrate.sources import InputAccount, PassedOver
+from migrate.sources.source import InputAccount, PassedOver
 
 
 @pytest.mark.parametrize(("share", "told"), [(0, "0%"), (2 / 3, "67%"), (0.999, "99%"), (1, "100%")])

@@ -150,6 +150,7 @@ def test_many_rules_are_compiled_as_several_short_loops(tmp_path, finished, monk
 def test_rules_of_one_shape_share_a_loop(job, finished, monkeypatch):
     monkeypatch.setattr(planning, "LEAST_ROWS", 0)
     monkeypatch.setattr(planning, "LEAST_BYTES", 0)
+    monkeypatch.setattr(planning, "MOST_LINES", 30)
     texts, compiled = [], loop.compiled
     monkeypatch.setattr(loop, "compiled", lambda text: texts.append(text) or compiled(text))
     mapping = """

@@ -54,12 +54,12 @@ def _split(query: SqlBatch, nodes: Mapping[str, Node]) -> Iterator[SqlBatch]:
 
 
 def _short_parts(query: SqlBatch, instructions: Mapping[Sql, str]) -> list[SqlBatch]:
-    """The batch cut into parts that are quick to compile. Each rule starts one, so like rules get the same loop."""
+    """The batch cut into parts that are quick to compile. A long one is cut by rule, so like rules share a loop."""
+    lengths = [instructions[node].count("\n") + _LINES_TO_READ * len(node.prerequisites) for node in query.nodes]
     parts: list[list[Sql]] = []
-    lines = MOST_LINES
-    for node in query.nodes:
-        own = instructions[node].count("\n") + _LINES_TO_READ * len(node.prerequisites)
-        if lines + own >= MOST_LINES or node.text != parts[-1][-1].text:
+    lines, is_long = MOST_LINES, sum(lengths) >= MOST_LINES
+    for node, own in zip(query.nodes, lengths, strict=True):
+        if lines + own >= MOST_LINES or (is_long and node.text != parts[-1][-1].text):
             parts.append([])
             lines = 0
         parts[-1].append(node)
