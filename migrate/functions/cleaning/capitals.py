@@ -10,7 +10,7 @@ from migrate.codec import texts
 from migrate.layout import code_page
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class LetterCase:
     """Only the exceptions are listed. A letter that stands for itself stays as it is."""
 
@@ -28,6 +28,13 @@ class LetterCase:
 
     def initial(self, letter: str) -> str:
         return self.capitals.get(letter) or letter.title()
+
+    @cached_property
+    def plain_letters(self) -> str:
+        """Those of western Europe that are no exception."""
+        capitals = [letter for letter in map(chr, range(256)) if letter.isupper()]
+        letters = [*capitals, *map(str.lower, capitals)]
+        return "".join(letter for letter in letters if letter not in self.capitals and letter not in self.small)
 
     @cached_property
     def _to_small(self) -> dict[int, str]:

@@ -31,7 +31,6 @@ _ALSO_SURNAMES = frozenset({"ENG", "ING", "HERR", "FRAU", "PADRE", "LORD", "DAME
 _GIVEN_TOO = frozenset({"AL", "BEN", "BIN", "DEL", "DELLA", "DES", "LES", "MAC"})
 _ENDINGS = frozenset({"'s", "’s", ".ra", ".na", ".ssa", "(a"})
 _CASED_AS_WORDS = GENERATIONS | {"ESQ", "ESQUIRE", "RET"}
-_WORDS_KEPT = 2**15
 _ROMAN = re.compile(r"X{0,2}(II|III|IV|VII|VIII|IX)|X{1,2}V|XX")
 _RUN_OF_LETTERS = re.compile(r"[^\W\d_ºª](?:[^\W\d_ºª]|[\u0300-\u036f])*")
 
@@ -197,13 +196,17 @@ def proper_case(values: pa.Array, language: str = "", encoding: str = "") -> pa.
 
 
 def _all_capitalised(words: RowWords, case: LetterCase) -> pa.Array:
-    """Arrow does what `_capitalised` would to the words of English letters that hold no exception."""
+    """Arrow does what `_capitalised` would to the words of plain letters that hold no exception."""
     distinct = words.distinct
-    one_case = pc.or_(pc.ascii_is_upper(distinct), pc.ascii_is_lower(distinct))
-    plain = is_true(pc.ascii_is_alpha(distinct)) & ~is_true(pc.starts_with(words.upper, "MC")) & (not case.turkish)
-    plain &= np.diff(offsets_of(pc.ascii_trim(words.upper, "IVX"))) > 0
-    capitalised = pc.if_else(one_case, pc.ascii_capitalize(distinct), distinct)
+    plain = _has_only(distinct, case.plain_letters) & ~_has_only(words.upper, "IVX")
+    plain &= ~is_true(pc.starts_with(words.upper, "MC"))
+    one_case = pc.or_(pc.utf8_is_upper(distinct), pc.utf8_is_lower(distinct))
+    capitalised = pc.if_else(one_case, pc.utf8_capitalize(distinct), distinct)
     return map_chosen(distinct, ~plain, partial(_capitalised, case=case), capitalised)
+
+
+def _has_only(words: pa.Array, letters: str) -> Mask:
+    return np.equal(np.diff(offsets_of(pc.utf8_ltrim(words, letters))), 0)
 
 
 def _as_degree(word: str, case: LetterCase) -> str:
@@ -214,7 +217,6 @@ def _as_particle(word: str, case: LetterCase) -> str:
     return "d" + _capitalised(word, case)[1:] if fold(word)[:2] == "D'" else case.lower(word)
 
 
-@lru_cache(_WORDS_KEPT)
 def _capitalised(word: str, case: LetterCase) -> str:
     plain = case.without_caseless(word)
     if any(map(str.isdecimal, word)) or not (plain.isupper() or plain.islower()):
