@@ -31,13 +31,23 @@ class TableSummary:
     account: InputAccount
     looks_sensitive: dict[str, str]
     duplicates: int | None  # groups. None unless they were sought
+    redefined: tuple[str, ...]
 
     @classmethod
     def of(cls, table: LibraryTable, profile: Profile, folder: Path, account: InputAccount) -> "TableSummary":
         about = table.name, table.text, table.origin, table.layout, folder
         found = profile.columns, profile.contents, profile.all_keys, len(profile.terms)
         groups = None if profile.duplicates is None or profile.duplicates.obstacle else len(profile.duplicates.groups)
-        return cls(*about, profile.rows, profile.unreadable, *found, account, profile.looks_sensitive, groups)
+        return cls(
+            *about,
+            profile.rows,
+            profile.unreadable,
+            *found,
+            account,
+            profile.looks_sensitive,
+            groups,
+            profile.redefined,
+        )
 
     @property
     def damaged(self) -> int:

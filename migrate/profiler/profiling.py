@@ -51,6 +51,7 @@ class Profile:
     duplicates: Duplicates | None  # None unless they were sought
     sensitive: tuple[str, ...]  # the columns that are masked
     looks_sensitive: dict[str, str]  # others, with what each seems to hold
+    redefined: tuple[str, ...]  # damaged columns whose bytes another field also reads
 
     @cached_property
     def suspect_cells(self) -> Counter[str]:
@@ -125,6 +126,7 @@ def profile_table(
         found,
         schema.sensitive,
         suggest_sensitive(table),
+        table.redefined,
     )
 
 

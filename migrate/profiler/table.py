@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from migrate.codec import Indexes, Mask, is_true, is_valid, single, texts, to_arrow, to_numpy
 from migrate.layout import Column, Schema
 from migrate.profiler.results import Damage
-from migrate.sources import Source
+from migrate.sources import Source, redefined_columns
 
 DAMAGE_EXAMPLES = 10
 NULL = -1
@@ -89,6 +89,7 @@ class CellTable:
     columns: tuple[ColumnCells, ...]
     unreadable: int = 0  # rows, such as ragged lines, which are NULL in every column
     damage: tuple[Damage, ...] = ()
+    redefined: tuple[str, ...] = ()  # damaged columns whose bytes another field also reads
 
     @classmethod
     def without_rows(cls, schema: Schema) -> "CellTable":
@@ -132,7 +133,9 @@ def read_table(source: Source, progress: Callable[[int], None] = lambda rows: No
         ColumnCells(column, *_merge(column, chunks.pop(0)), damaged[column.name], tuple(examples[column.name]))
         for column in columns
     )
-    return CellTable(source.schema, rows, cells, damaged[None], tuple(examples[None]))
+    return CellTable(
+        source.schema, rows, cells, damaged[None], tuple(examples[None]), redefined_columns(source, +damaged)
+    )
 
 
 def _merge(column: Column, chunks: list[pa.DictionaryArray]) -> tuple[pa.Array, Indexes]:

@@ -50,6 +50,7 @@ from .options import SourceOptions as SourceOptions
 from .options import as_written as as_written
 from .origin import origin_of as origin_of
 from .records import RecordDecoder as RecordDecoder
+from .redefines import redefined_columns as redefined_columns
 from .snapshot import MANIFEST as MANIFEST
 from .snapshot import WITHHELD as WITHHELD
 from .snapshot import Part as Part

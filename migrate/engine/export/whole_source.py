@@ -27,7 +27,7 @@ from migrate.core import (
     writing_to,
 )
 from migrate.layout import Column
-from migrate.sources import InputAccount, Source
+from migrate.sources import InputAccount, Source, redefined_columns
 from migrate.targets import TableFormat, TableWriter, csv_header, table_writer
 
 _EXAMPLES = 10
@@ -93,17 +93,7 @@ def export_source(source: Source, path: Path, format: TableFormat, progress: Cal
         source.facts(),
         seconds,
         source.account(),
-        _redefined(source, copier.examples),
-    )
-
-
-def _redefined(source: Source, examples: list[Damaged]) -> tuple[str, ...]:
-    damaged = {each.column for each in examples}
-    fields = [each for each in source.declared_fields if each.name in source.names] if source.is_own_snapshot else []
-    return tuple(
-        one.name
-        for one in fields
-        if one.name in damaged and not one.when and any(other is not one and one.overlaps(other) for other in fields)
+        redefined_columns(source, {each.column for each in copier.examples}),
     )
 
 

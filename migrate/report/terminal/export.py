@@ -1,8 +1,9 @@
 """The terminal view of an export."""
 
 from migrate.engine import ExportResult
+from migrate.report.terminal.redefines import advice_on_redefined
 from migrate.report.terminal.screen import SUCCEEDED, console, say, show_problems
-from migrate.report.wording import counted, describe_account, describe_reading, duration, first_of, shortened
+from migrate.report.wording import counted, describe_account, describe_reading, duration, shortened
 
 _SHOWN_CHARACTERS = 100
 
@@ -26,11 +27,7 @@ def show_export(result: ExportResult) -> None:
     if result.damaged > len(result.examples):
         problems.append(f"... and {result.damaged - len(result.examples):,} more")
     if result.redefined:
-        problems.append(
-            f"Other fields redefine the bytes of {first_of(result.redefined, 3)}, so these values may belong to another"
-            " kind of record. Say which records hold each group with `migrate inspect COPYBOOK --when"
-            " GROUP:FIELD=VALUE`, and use the layout that it writes."
-        )
+        problems.append(advice_on_redefined(result.redefined))
     values = result.damaged - result.rejected
     losses = [f"{counted(values, 'damaged value')} written as NULL"] * bool(values)
     losses += [f"{counted(result.rejected, 'unreadable row')} left out"] * bool(result.rejected)

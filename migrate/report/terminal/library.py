@@ -2,6 +2,7 @@
 
 from migrate.profiler import LibraryProfile, TableSummary
 from migrate.report.terminal.profile import show_sensitive
+from migrate.report.terminal.redefines import advice_on_redefined
 from migrate.report.terminal.screen import SUCCEEDED, console, say, show_problems
 from migrate.report.terminal.tables import table
 from migrate.report.wording import counted, first_of, shortened
@@ -37,7 +38,7 @@ def show_library(library: LibraryProfile) -> None:
     for reason, paths in library.passed_over.items():
         say(screen, f"Passed over ({reason}): {first_of([path.name for path in paths], 8)}.", "dim")
     for each in library.tables:
-        for note in each.account.notes:
+        for note in [*each.account.notes, *[advice_on_redefined(each.redefined)] * bool(each.redefined)]:
             say(screen, f"{each.name}: {note}", "yellow")
     show_sensitive(screen, {name: what for each in library.tables for name, what in each.looks_sensitive.items()})
     orphans = sum(each.orphans for each in library.relations)

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from migrate.profiler import EARLIER, NEW, ColumnProfile, Profile, Review
 from migrate.report.terminal.duplicates import show_duplicates
+from migrate.report.terminal.redefines import advice_on_redefined
 from migrate.report.terminal.screen import SUCCEEDED, console, offer, say
 from migrate.report.terminal.tables import Figure, table
 from migrate.report.wording import counted, cut_in_words, printable, shortened
@@ -28,6 +29,8 @@ def show_profile(profile: Profile, review: Review, folder: Path) -> None:
         say(screen, f"Key: {' + '.join(key.columns)}{repeats}.")
     for reason in [term.reason for term in profile.terms if "CCSID" in term.reason][:1]:
         say(screen, reason, "yellow")
+    if profile.redefined:
+        say(screen, advice_on_redefined(profile.redefined), "yellow")
     show_sensitive(screen, profile.looks_sensitive)
     if profile.sensitive and (folder / EARLIER).exists():
         say(screen, f"{folder / EARLIER} keeps earlier reviews as they were. Delete any that is not masked.", "yellow")
