@@ -1,6 +1,6 @@
 """The terminal view of a status."""
 
-from migrate.audit import TRENDS, StatusResult
+from migrate.audit import TRENDS, RunFigures, StatusResult
 from migrate.report.terminal.screen import console, say
 from migrate.report.terminal.tables import Figure, table_of_columns
 from migrate.report.trend_charts import percent_covered, verdict_of
@@ -8,20 +8,19 @@ from migrate.report.wording import counted, duration, shortened
 
 _RUNS_SHOWN = 10
 _CAUSES_SHOWN = 10
-_AMOUNTS_SHOWN = 1
 
 
 def show_status(result: StatusResult) -> None:
     screen, runs, causes = console(), result.runs[-_RUNS_SHOWN:], result.causes[:_CAUSES_SHOWN]
+    amount = next(iter(result.amounts), "")  # a terminal has room for one
+    runs_title = "Runs" if len(runs) == len(result.runs) else f"The last {len(runs)} of {len(result.runs):,} runs"
     by_run: dict[str, list[object]] = {
         "Run": [each.name for each in runs],
-        "Result": [
-            verdict_of(each) + " (--limit)" * (each.limit is not None) + " (--final)" * each.final for each in runs
-        ],
+        "Result": [_result(each) for each in runs],
         "Read": [each.read for each in runs],
         "Rejected": [each.rejected for each in runs],
         "Refused": [each.refused for each in runs],
-        **{f"Held back: {name}": [each.held_back(name) for each in runs] for name in result.amounts[:_AMOUNTS_SHOWN]},
+        "Held back": [each.held_back(amount) for each in runs],
         "Coverage": [Figure(percent_covered(each)) for each in runs],
         "Time": [Figure(duration(each.seconds) if each.seconds else "") for each in runs],
     }
@@ -36,7 +35,7 @@ def show_status(result: StatusResult) -> None:
         "Owner": [each.owner for each in causes],
     }
     for title, columns in (
-        ("Runs" if len(runs) == len(result.runs) else f"The last {len(runs)} of {len(result.runs):,} runs", by_run),
+        (runs_title + f", and what is held back of {amount}" * bool(amount), by_run),
         ("Root causes" + f": the first {len(causes)}" * (len(causes) < len(result.causes)), by_cause),
     ):
         screen.print(table_of_columns(title, columns), end="")
@@ -47,3 +46,9 @@ def show_status(result: StatusResult) -> None:
     if result.page:
         say(screen, f"Page: {result.page}")
         say(screen, f"Owners and notes: {result.notes}")
+
+
+def _result(run: RunFigures) -> str:
+    if run.final and run.status == "succeeded":
+        return "final"
+    return verdict_of(run) + " (--limit)" * (run.limit is not None)
