@@ -4,8 +4,8 @@ from tests.support.pages import run_page, sections
 
 
 @pytest.mark.slow
-def test_the_tutorial(tmp_path, cli):
-    run_page("docs/tutorial.md", tmp_path, cli)
+def test_the_tutorial(tmp_path, cli_process):
+    run_page("docs/tutorial.md", tmp_path, cli_process)
 
     assert (
         (tmp_path / "demo" / "sunday" / "persons.txt").read_bytes().splitlines()[1].startswith(b"DEL000000002001000021")

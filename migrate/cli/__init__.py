@@ -35,7 +35,9 @@ from migrate.core import VERSION, MigrateError, UsageError
 
 app = typer.Typer(
     cls=CommandsByPhase,
-    help="Moves data off an AS/400 into load files, and accounts for every row.",
+    help="Moves data off an AS/400 into load files, and accounts for every row.\n\n"
+    "To begin, run `migrate demo`. It prints the commands of a whole migration, from the first look to the last"
+    " delta. `migrate COMMAND --help` gives a command's options and an example.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -39,7 +39,9 @@ def inspect(
     ] = None,
     **options: Any,
 ) -> None:
-    """Write a layout for each table. A specification sheet gives a protocol, and a protocol a copybook.
+    """Turn DDS, copybooks or SQL into layouts, or the target's specification sheet into a protocol.
+
+    Given a protocol, it writes a copybook for the target's team.
 
     Example: migrate inspect CUSTOMER.pf --ccsid 37 --out layouts --mapping customer.yaml
     """

@@ -31,7 +31,7 @@ def profile(
     ] = False,
     **options: Any,
 ) -> None:
-    """Describe each column, and rank the typos, markers and test data for a person to review.
+    """Describe a table or a whole library: its columns, keys and relations, and suspect values to review.
 
     With a folder, or with --table 'LIB.*', it profiles every table, and finds their keys and relations. --layout then
     names the folder of the layouts, if they do not lie beside the data.
