@@ -58,7 +58,7 @@ class Budget:
     @property
     def stagers(self) -> int:
         """How many workers can have batches in transit at once."""
-        return min(self.spare // TRANSIT_BYTES + 1, self.workers)
+        return min(max(self.spare, 0) // TRANSIT_BYTES + 1, self.workers)
 
     def shared_by(self, runs: int) -> Self:
         return self.of_spare((self.spare - (runs - 1) * TRANSIT_BYTES) // runs, self.workers)

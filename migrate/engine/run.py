@@ -192,6 +192,9 @@ class _Run:
             stack.callback(wait, [sources_known])
             if size is None:
                 shape.append((partitions.size, budget))
+            left_of_staging = [sources_known, *keeping_links]
+            if self.settings.sample:  # these cover all rows, and the time of a sample's main stage is scaled up
+                wait(left_of_staging)
         if problems := self._unexpected_counts():
             return problems
         in_delta = None
@@ -211,8 +214,8 @@ class _Run:
                 result.resumed += writing.replay()
                 slices = sample(partitions) if sample else partitions
                 writing.write(refused.rejected_in(context), slices, workers, queue, self.settings.limit, in_delta)
-                for left_of_staging in sources_known, *keeping_links:
-                    left_of_staging.result()
+                for task in left_of_staging:
+                    task.result()
             if sample:
                 return []
             with self.timeline.stage("finish"):

@@ -2,6 +2,8 @@
 
 import os
 import random
+import signal
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -206,3 +208,37 @@ def test_a_worker_that_dies_while_it_stages_is_replaced(job):
 
     assert once.exists() and found[:2] == expected[:2]
     assert "died on rows 1 to" in (job.out / "run.log").read_text()
+
+
+@pytest.mark.slow
+def test_ctrl_c_while_workers_stage_is_not_taken_for_their_death(job, caplog):
+    mapping, engine = fixed_files(job, "").replace("OWNER: ID", "OWNER: interrupting(ID)"), os.getpid()
+
+    def interrupting(key) -> int:
+        os.kill(engine, signal.SIGINT)
+        time.sleep(60)
+
+    with pytest.raises(KeyboardInterrupt):
+        whole_outcome(job, mapping, workers=2, functions={"interrupting": interrupting})
+
+    assert "was interrupted" in (job.out / "run.json").read_text()
+    assert "died" not in caplog.text
+
+
+def test_a_cluster_with_no_memory_to_spare_has_a_worker_to_stage():
+    assert Budget.of_spare(-20 * 2**20, 2).stagers == 1
+
+
+def test_bench_ends_the_work_on_whole_sources_before_the_stage_that_it_scales_up(job, monkeypatch):
+    events = []
+
+    def keep_links(*_):
+        time.sleep(0.05)
+        events.append("links")
+
+    monkeypatch.setattr("migrate.engine.staging.partitioning.keep_links", keep_links)
+    mapping = job.write("mapping.yaml", fixed_files(job, ""))
+
+    migrate.bench(mapping, workers=1, progress=lambda stage, *_: events.append(stage))
+
+    assert events[: events.index("1 worker: rules and writing")].count("links") == 3

@@ -13,7 +13,7 @@ from typing import Any
 
 from migrate.core import VERSION, MigrateError, Place, UsageError, stamp_of
 from migrate.engine.budget import PROCESS_BYTES, Budget
-from migrate.engine.workers.pool import Worker, WorkerLost
+from migrate.engine.workers.pool import Worker, WorkerLost, WorkerStopped
 
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 60  # for a cluster that has no worker to get one
@@ -45,7 +45,7 @@ class Cluster:
                 problem = f"the cluster at {self.address} has had no worker for {PATIENCE_SECONDS} seconds."
                 raise MigrateError(f"{problem} Start one with `dask worker`, and continue with --resume.")
             time.sleep(0.2)
-        raise WorkerLost
+        raise WorkerStopped
 
     def home_of(self, name: str) -> str:
         threads = self.threads()

@@ -28,6 +28,10 @@ class WorkerLost(Exception):
     """The worker died under a task. The next task finds a new one."""
 
 
+class WorkerStopped(Exception):
+    """The worker was stopped under a task, as on Ctrl-C. Nobody waits for that task any more."""
+
+
 class Worker:
     """On its own, a thread: for few rules, or one worker, no process need start. Runs may share a worker."""
 
@@ -81,7 +85,7 @@ class ProcessWorker(Worker):
             answer = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             _bury(process)
-            raise WorkerLost from None
+            raise (WorkerStopped if self._stopped else WorkerLost) from None
         outcome, error = pickle.loads(answer)
         if error:
             raise error

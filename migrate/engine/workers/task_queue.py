@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from contextvars import copy_context
 from itertools import count
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -23,7 +24,8 @@ class TaskQueue(AbstractContextManager["TaskQueue"]):
 
     def submit(self, name: str, about: str, function: Callable[..., Outcome], *arguments: Any) -> Future[Outcome]:
         """`name` is its kind, on the run's timeline, and `about` is for messages."""
-        return self._threads.submit(self._run, name, about, function, arguments)
+        in_context = copy_context().run  # which says to which step's log a warning goes
+        return self._threads.submit(in_context, self._run, name, about, function, arguments)
 
     def occupied(self) -> dict[Future[None], Worker]:
         """The workers that are at a task now, by the end of that task."""
