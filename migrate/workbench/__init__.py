@@ -15,5 +15,10 @@ class _AlsoTheFunction(ModuleType):
     def __call__(self, *arguments: Any, **options: Any) -> None:
         self.workbench(*arguments, **options)
 
+    @property
+    def __wrapped__(self) -> Any:
+        """For `inspect.signature`."""
+        return self.workbench
+
 
 sys.modules[__name__].__class__ = _AlsoTheFunction

@@ -35,7 +35,7 @@ def test_all_256_bytes_agree_with_jtopen(jtopen, ccsid):
         elif is_control:
             assert ours == "has a control character"
         else:
-            assert ours == bytes([theirs])
+            assert ours == theirs
 
 
 @pytest.mark.parametrize("ccsid", ["037", "500", "875", "1026", "1140"])
