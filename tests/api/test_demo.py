@@ -6,6 +6,8 @@ import pytest
 import migrate
 from tests.support.pages import ROOT, sections
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.slow
 def test_the_demo_has_rejects_and_reconciles(tmp_path):
@@ -27,7 +29,6 @@ def test_a_file_that_the_user_changed_is_not_overwritten(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["mapping.yaml"]
 
 
-@pytest.mark.slow
 def test_the_commands_that_the_demo_suggests_are_the_tutorials_and_work_without_its_edits(cli, tmp_path):
     tutorial = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     done = cli("demo", cwd=tmp_path)

@@ -233,3 +233,19 @@ def test_a_dump_without_a_layout_is_told_which_copybooks_fit_its_bytes(tmp_path)
     (folder / "A1.cpy").rename(folder / "ACCT.cpy")
     [table] = migrate.profile(folder, tmp_path / "out", ccsid=37).tables
     assert (table.name, table.rows) == ("ACCT", 20)
+
+
+def test_damage_under_a_redefines_comes_with_advice_that_ends_it(cli, tmp_path):
+    items = ["01 R.", "05 KIND PIC X.", "05 NOTE.", "10 WORDS PIC X(4).", "05 SALE REDEFINES NOTE.", "10 SUM PIC 9(4)."]
+    folder = write(
+        tmp_path / "data", {"MIX.dat": dump(["NCALL", "S0012"] * 5), "MIX.cpy": [" " * 11 + each for each in items]}
+    )
+
+    def says():
+        done = cli("profile", folder, "--ccsid", "37", "--out", tmp_path / "out")
+        assert done.returncode == 0
+        return done.stdout
+
+    assert "MIX: Other fields redefine the bytes of SUM" in says()
+    cli("inspect", folder / "MIX.cpy", "--when", "NOTE:KIND=N", "--when", "SALE:KIND=S", "--out", folder)
+    assert "redefine the bytes" not in says()

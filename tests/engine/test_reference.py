@@ -6,7 +6,7 @@ import migrate
 from tests.support.jobs import run_script
 
 
-@pytest.fixture(scope="module", params=[1, 2, 3])
+@pytest.fixture(scope="module", params=[1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (2, 3))])
 def reference(request, shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reference")
     run_script(shared / "reference" / "make_data.py", folder, 3000, request.param)

@@ -118,6 +118,7 @@ def test_the_result_is_that_of_linking_every_pair(job, monkeypatch, seed):
     assert few < many
 
 
+@pytest.mark.slow
 def test_pairs_that_are_written_are_spread_over_partitions_that_fit(job, monkeypatch):
     monkeypatch.setattr(Budget, "of", lambda *_: Budget(1, 400_000, 2**28, 2**28))
     staged, stage = [], Staging.stage

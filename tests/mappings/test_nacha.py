@@ -125,6 +125,7 @@ def values_of(lines):
     return sources
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "trace", "workers"),
     [

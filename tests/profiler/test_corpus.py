@@ -13,11 +13,13 @@ def flagged(shared, name, out):
     return cells(out / "findings.csv")
 
 
+@pytest.mark.slow
 def test_planted_errors_in_contacts(shared, tmp_path):
     found, planted = flagged(shared, "contacts", tmp_path), cells(shared / "corpus/dirty/contacts/errors.csv")
     assert 2 * len(found & planted) / (len(found) + len(planted)) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["nyc-parking", "nyc-permits"])
 def test_real_typing(shared, tmp_path, name):
     """Against the terms that have a label. A label is for a word, or for the whole value that holds it."""
@@ -33,6 +35,7 @@ def test_real_typing(shared, tmp_path, name):
     assert [term.term for term in terms if term.suggestion and label(term) == "valid"] == []
 
 
+@pytest.mark.slow
 def test_odd_but_valid_names_of_beers(shared, tmp_path):
     names = [cell for cell in flagged(shared, "beers", tmp_path) if cell[1] in ("beer_name", "style", "brewery_name")]
     assert len(names) < 0.01 * 3 * 2410

@@ -9,6 +9,7 @@ RARE_BUT_REAL += ["SR. QUORVAL", "ZELVIA KING", "DRAVIN OSTRELL", "PEDRO WEAVER"
 JUNK = ["USO USSSSS", "TEST", "EXITING NOW", "ALSO EXITING", "NEW"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heading", ["NAME", "C1"])
 @pytest.mark.parametrize("valid", [RARE_BUT_REAL, PEOPLE + RARE_BUT_REAL], ids=["few", "many"])
 def test_junk_ranks_above_every_valid_name(heading, valid):

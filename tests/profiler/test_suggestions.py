@@ -15,6 +15,7 @@ def filled(**columns):
     return {term: suggestion for term, (_, suggestion) in found(EVERYTHING, **columns).items() if suggestion}
 
 
+@pytest.mark.slow
 def test_people_who_share_a_postal_code_stay_themselves():
     households = [name for name in AMERICANS[:40] for _ in range(8)]
     names = [*households, *["SILVA, RUI"] * 8, "SILVA, ANA", *["SILVA, MARIO"] * 8, "SILVA, MARIA"]
@@ -22,6 +23,7 @@ def test_people_who_share_a_postal_code_stay_themselves():
     assert not [term for term in found(EVERYTHING, NAME=names, ZIP=codes) if "SILVA" in term or "MARIA" in term]
 
 
+@pytest.mark.slow
 def test_a_branch_keeps_its_tax_number():
     companies = [f"FIRMA {number} LTDA" for number in range(30)] * 10
     numbers = [f"12.345.{number + 600}/0001-90" for number in range(30)] * 10
@@ -55,6 +57,7 @@ def test_a_guess_is_still_shown_in_the_reason():
     assert (term.suggestion, "near-copy of Closed" in term.reason) == ("", True)
 
 
+@pytest.mark.slow
 def test_rows_with_the_same_postal_code_expose_a_misspelt_town_but_not_another_town():
     towns = faked("de_DE", "city", 60) * 5
     codes = list(range(60)) * 5

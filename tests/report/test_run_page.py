@@ -114,6 +114,7 @@ def test_the_page_stays_small_whatever_the_run(tmp_path, open_page):
     assert page.locator("#causes tbody tr:visible").count() == 1
 
 
+@pytest.mark.slow
 def test_the_summary_fits_80_columns_and_names_a_check_once(demo, cli, tmp_path):
     terminal = {"COLUMNS": "80", "TTY_COMPATIBLE": "1"}
     done = cli("run", demo.folder.parent / "mapping.yaml", "--out", tmp_path, env=terminal)

@@ -136,6 +136,7 @@ def plain(row):
     return tuple(re.sub('[,"]', "", cell or "") for cell in row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_layout", [True, False], ids=["layout", "no layout"])
 @pytest.mark.parametrize("damage", CAUSES, ids=lambda damage: damage.__name__)
 def test_no_row_is_lost_or_misread(tmp_path, damage, has_layout):

@@ -176,6 +176,7 @@ def test_ibm_sample_customers(shared):
         assert read(folder / "qcustcdt.csv").rows == [tuple(row) for row in csv.reader(file)][1:]
 
 
+@pytest.mark.slow
 def test_db2_del_flights(shared):
     folder = shared / "corpus/exports/db2-del"
     result = read(folder / "FLIGHTS_TEST.del", layout=folder / "FLIGHTS_TEST.ddl")

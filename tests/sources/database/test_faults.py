@@ -235,6 +235,7 @@ def test_no_driver_retries_a_wrong_password(filled, caplog):
     assert "Retry" not in caplog.text
 
 
+@pytest.mark.slow
 def test_a_closed_port_is_retried_briefly_and_the_password_stays_hidden(quick_waits, caplog):
     url = f"jdbc:postgresql://127.0.0.1:{free_port()}/x?user=me&password=hunter2"
     with pytest.raises(MigrateError, match=r"cannot reach .*password=\*\*\*") as raised:

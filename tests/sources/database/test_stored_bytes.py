@@ -237,6 +237,7 @@ def test_a_host_that_refuses_hex_still_gives_most_bytes(host):
         read(host.url, blank_numbers="zero", **options)
 
 
+@pytest.mark.slow
 def test_blank_numbers_is_refused_where_no_number_can_be_blank():
     with pytest.raises(MigrateError, match="`blank_numbers` does not apply to H2"):
         read("jdbc:h2:mem:", query="SELECT 1 AS N", blank_numbers="zero")
