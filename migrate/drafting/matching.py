@@ -94,10 +94,11 @@ class Matcher:
             found = [each for wanted in self.wanted[record.name] for each in self.matches(wanted, scope)[:1]]
             found = list({each.reading: each for each in reversed(found) if each.score >= LIKELY}.values())
             inherited = {column for link in table.parents for column in link.child}
-            score = 1.5 * self.is_called(table, record) + sum(
+            fit = sum(
                 each.score * (0.6 if each.reading.lookup else 0.9 if each.reading.column in inherited else 1)
                 for each in found
             )
+            score = 1.5 * self.is_called(table, record) + fit * (0.5 if _mixes_records(table, found) else 1)
             if found and score > best[0]:
                 best = score, table, found
         return best[1:]
@@ -129,3 +130,9 @@ class Matcher:
             found = ((Reading(each), words.agreement(wanted, each, subject)) for each in columns)
             self._agreements[key] = [pair for pair in found if pair[1].score >= POSSIBLE]
         return self._agreements[key]
+
+
+def _mixes_records(table: DraftTable, matches: Sequence[Match]) -> bool:
+    """A file with several kinds of record has columns for everything, and few of its rows fill each."""
+    sparse = sum(2 * each.reading.column.cells.filled_rows < each.reading.column.table.rows for each in matches)
+    return bool(table.cells.redefined) or sparse == len(matches) > 2
