@@ -135,4 +135,4 @@ class Matcher:
 def _mixes_records(table: DraftTable, matches: Sequence[Match]) -> bool:
     """A file with several kinds of record has columns for everything, and few of its rows fill each."""
     sparse = sum(2 * each.reading.column.cells.filled_rows < each.reading.column.table.rows for each in matches)
-    return bool(table.cells.redefined) or sparse == len(matches) > 2
+    return bool(table.cells.redefined) or 2 * sparse > len(matches) > 2

@@ -103,7 +103,7 @@ def test_a_high_limit_of_rejects_needs_accepting_before_a_final_run(project, ban
 def test_a_file_that_mixes_kinds_of_record_is_not_preferred_for_having_more_columns(project, bank):
     header = "KIND,CARD_NUM,CARD_ACCT_ID,CARD_STATUS,CARD_EXPIRY_DATE,CARD_LIMIT,CARD_BRANCH,CARD_OWNER"
     mixed = project.table("DUMP.csv", header, lambda n: "X,,,,,,," if n % 5 else f"C,{n},{n},A,2030-01-01,5,7,Bo")
-    fields = "NUM: char(16), STATUS: char(1), EXPIRES: date(YYYYMMDD), LIMIT: digits(3), BRANCH: digits(3)"
+    fields = "ACCT_ID: digits(5), STATUS: char(1), EXPIRES: date(YYYYMMDD), LIMIT: digits(3), BRANCH: digits(3)"
 
     project.draft([bank[2], mixed], protocol(f"PLASTIC: {{{fields}}}"))
 
