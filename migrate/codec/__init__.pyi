@@ -15,6 +15,8 @@ from .arrays import to_numpy as to_numpy
 from .bands import OutputBands as OutputBands
 from .bands import scatter as scatter
 from .copy_kernels import gather as gather
+from .copy_kernels import gather_ends as gather_ends
+from .copy_kernels import gather_texts as gather_texts
 from .decoding import BlankNumbers as BlankNumbers
 from .decoding import LowValues as LowValues
 from .decoding import choice_values as choice_values

@@ -1,8 +1,8 @@
-"""The loops that move whole records. Callers check that rows and places lie inside their arrays."""
+"""The loops that move whole records and texts. Callers check that rows and places lie inside their arrays."""
 
 from numba import uint64
 
-from migrate.codec.arrays import Bytes, Indexes
+from migrate.codec.arrays import Bytes, Ends, Indexes
 from migrate.codec.jit import kernel
 from migrate.codec.memory import ROWS_AHEAD, address_of, copy, prefetch
 
@@ -26,3 +26,25 @@ def gather(records: Bytes, rows: Indexes, out: Bytes) -> None:
         prefetch(ahead)
         prefetch(ahead + width - 1)
         copy(start + row * width, source + rows[uint64(row)] * width, width)
+
+
+@kernel
+def gather_ends(ends: Ends, rows: Indexes, out: Ends) -> int:
+    """Where the texts of these rows end, once they lie end to end. Returns their size, which may not fit `out`."""
+    size = 0
+    for row in range(len(rows)):
+        own = uint64(rows[uint64(row)])
+        size += ends[own + uint64(1)] - ends[own]
+        out[uint64(row + 1)] = size
+    return size
+
+
+@kernel
+def gather_texts(data: Bytes, ends: Ends, rows: Indexes, new_ends: Ends, out: Bytes) -> None:
+    """Rows that follow one another, as most do after a `where`, are copied at once."""
+    source, start, first = address_of(data), address_of(out), 0
+    for row in range(1, len(rows) + 1):
+        if row == len(rows) or rows[uint64(row)] != rows[uint64(row - 1)] + 1:
+            to = new_ends[uint64(first)]
+            copy(start + to, source + ends[uint64(rows[uint64(first)])], new_ends[uint64(row)] - to)
+            first = row

@@ -14,8 +14,11 @@ from migrate.codec import (
     Mask,
     bitmap,
     gather,
+    gather_ends,
+    gather_texts,
     is_true,
     is_valid,
+    offsets_of,
     readonly,
     take,
     to_arrow,
@@ -98,11 +101,17 @@ def rows_of(batch: pa.RecordBatch, rows: Indexes) -> pa.RecordBatch:
 
 
 def repeat(values: pa.Array, rows: Indexes) -> pa.Array:
-    """`take`, for rows that are known to exist. Arrow's own is slower for raw records, and once a value is NULL."""
+    """`take`, for rows that are known to exist. Arrow's own is slower for records and text, and with NULLs."""
     if pa.types.is_fixed_size_binary(values.type) and not values.null_count:
         records = np.empty((len(rows), values.type.byte_width), np.uint8)
         gather(readonly(to_numpy(values, np.dtype((np.uint8, records.shape[1:])))), _plain(rows), records)
         return pa.Array.from_buffers(values.type, len(rows), [None, pa.py_buffer(records.reshape(-1))])
+    if values.type == pa.string() and not values.null_count and len(rows):
+        ends, new_ends = readonly(offsets_of(values)), np.zeros(len(rows) + 1, np.int32)
+        if (size := gather_ends(ends, _plain(rows), new_ends)) < 2**31:
+            data, out = readonly(np.frombuffer(values.buffers()[2] or b"", np.uint8)), np.empty(size, np.uint8)
+            gather_texts(data, ends, _plain(rows), new_ends, out)
+            return pa.Array.from_buffers(values.type, len(rows), [None, pa.py_buffer(new_ends), pa.py_buffer(out)])
     if not (pa.types.is_primitive(values.type) or pa.types.is_decimal(values.type)) or values.type.bit_width < 32:
         return pc.take(values, to_arrow(rows), boundscheck=False)
     taken = to_numpy(values, f"V{values.type.byte_width}").take(rows, mode="clip")

@@ -37,3 +37,10 @@ def test_raw_records_are_repeated_as_arrow_takes_them(width):
     records = pa.array([bytes((row + at) % 256 for at in range(width)) for row in range(50)], pa.binary(width))[3:]
     for rows in [], [46], [*range(47), *range(46, -1, -2)]:
         assert repeat(records, np.array(rows, np.int64)) == records.take(pa.array(rows, pa.int64()))
+
+
+@given(st.lists(st.text("aé", max_size=20), min_size=2), st.data())
+def test_texts_are_repeated_as_arrow_takes_them(held, data):
+    values = pa.array(held).slice(1)
+    rows = data.draw(st.just([*range(len(values))]) | st.lists(st.integers(0, len(values) - 1)))
+    assert repeat(values, np.array(rows, np.int64)) == values.take(pa.array(rows, pa.int64()))
