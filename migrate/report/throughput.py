@@ -46,10 +46,8 @@ def throughput_of(result: RunResult) -> Throughput:
 def projection_of(workload: Workload | None) -> str | None:
     if workload is None:
         return None
-    times = ", and ".join(
-        f"{cores} cores would take {duration(workload.seconds(cores))}"
-        f" ({workload.speed_up(cores):.1f} times as fast as one)"
+    times = ", ".join(
+        f"{cores} cores {duration(workload.seconds(cores))} ({workload.speed_up(cores):.1f}x one core)"
         for cores in PROJECTED_CORES
     )
-    share = f"{workload.unspreadable:.0%} of this job cannot be spread over cores"
-    return f"{share}; the largest part of that is {workload.limit}. If the disk keeps up, {times}."
+    return f"{times}. {workload.unspreadable:.0%} cannot be spread over cores, mostly {workload.limit}."

@@ -35,7 +35,7 @@ def test_a_table_is_timed_and_a_target_table_is_never_loaded(postgresql, job, cl
     )
     assert done.returncode == 0 and not done.stderr, done.stderr
     assert "for 9,000 rows" in done.stdout and "The limiting stage is" in done.stdout and "Not included" in done.stdout
-    assert "Projection: " in done.stdout and "32 cores would take" in done.stdout
+    assert "Projection: " in done.stdout and "32 cores" in done.stdout
     assert [tuple(row) for row in postgresql.select("SELECT COUNT(*) FROM BENCH_OUT")] == [("0",)]
 
 

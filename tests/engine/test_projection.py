@@ -29,8 +29,9 @@ def test_what_workers_share_is_divided_and_the_rest_is_not():
 def test_no_number_of_cores_shortens_the_checksum_of_a_load_file():
     workload = Workload.of(recorded(hashing=2))
     assert workload.seconds(8) == pytest.approx(3 + 1 + 6 + 20)
-    assert projection_of(workload).startswith(
-        "32% of this job cannot be spread over cores; the largest part of that is the load file's checksum."
+    assert projection_of(workload) == (
+        "8 cores 30.0 s (3.1x one core), 32 cores 29.2 s (3.1x one core)."
+        " 32% cannot be spread over cores, mostly the load file's checksum."
     )
 
 
@@ -52,4 +53,4 @@ def test_the_report_calls_it_a_projection(job):
     """
     assert job.run(mapping, "records: {R: {ID: digits(1)}}", A={"ID": [1]})
     page = (job.out / "report.html").read_text()
-    assert "A projection, not a measurement" in page and "8 cores would take" in page and "32 cores" in page
+    assert "A projection, not a measurement" in page and "8 cores" in page and "32 cores" in page
