@@ -89,7 +89,8 @@ class Expectations:
                     raise BeyondTheFileError
                 yield expected
             except NotRecomputableError as error:
-                if not isinstance(error, BeyondTheFileError) or rule.calls() & _NEVER_PASSED_OVER:
+                # Most fields of an entity read the sources, and are too many to name.
+                if entry.encloses or not isinstance(error, BeyondTheFileError) or rule.calls() & _NEVER_PASSED_OVER:
                     self.unchecked.append(f"{name}, since {in_backticks(rule)} {error}")
 
     def _spans_files(self, total: FormulaInput) -> bool:

@@ -9,13 +9,14 @@ import numpy as np
 from migrate.audit.entries import record_index, record_of
 from migrate.audit.load_file import Records
 from migrate.audit.verify.entity_checks import EntityBatch, name_of
-from migrate.audit.verify.evaluator import ExactSums, Numbers
+from migrate.audit.verify.evaluator import ExactSums, Numbers, Values, values_of
 from migrate.audit.verify.expectations import Expectations
+from migrate.audit.verify.expected_fields import ExpectedField
 from migrate.audit.verify.findings import Fault, Findings
-from migrate.audit.verify.formulas import ExpectedTotal, FormulaInput
+from migrate.audit.verify.formulas import ExpectedTotal, FormulaInput, KeyPart
 from migrate.audit.verify.line_map import LineMap
 from migrate.audit.verify.record_checks import RecordChecks
-from migrate.codec import FILL, UNKNOWN, Indexes, RecordChunk
+from migrate.codec import FILL, UNKNOWN, Indexes, RecordChunk, single
 from migrate.core import MigrateError, map_ahead
 from migrate.mapping import NumberingReference, ResolvedEntry
 
@@ -128,17 +129,34 @@ class FileChecks:
                     total.add(sums, record, records, np.zeros(len(records), np.int64))
         findings = Findings(self.findings.file)
         for entry, records in controls.items():
-            groups = np.searchsorted(self.line_map.controls[entry], records.lines)
-
-            def supply(wanted: FormulaInput, records: Records = records, groups: Indexes = groups) -> Numbers:
-                if isinstance(wanted, NumberingReference):
-                    return Numbers.whole(self.line_map.numbers(wanted, records.lines, groups))
-                assert isinstance(wanted, ExpectedTotal)
-                return self.sums[wanted].result().take(groups)
-
             for expected in self.expected.of_entry[entry]:
-                expected.check(records, supply, findings)
+                self._check_control_field(entry, expected, records, findings)
         self.findings.merge(findings)
+
+    def _check_control_field(
+        self, entry: ResolvedEntry, expected: ExpectedField, records: Records, findings: Findings
+    ) -> None:
+        """A rule that reads the driving key gives one value for all the entities that it encloses: the first one's."""
+        line_map = self.line_map
+        groups = np.searchsorted(line_map.controls[entry], records.lines)
+        if any(isinstance(wanted, KeyPart) for wanted in expected.inputs):
+            # Deleted entities stand under the value that an earlier run gave them, with its own lets and parameters.
+            present = np.flatnonzero(np.isin(groups, np.flatnonzero(line_map.firsts >= self._deleted)))
+            if len(present) < len(records):
+                findings.unchecked.add(f"{records.layout.name}.{expected.field.name} around deleted entities")
+            records, groups = records.take(present), groups[present]
+
+        def supply(wanted: FormulaInput) -> Values:
+            if isinstance(wanted, KeyPart):
+                firsts = line_map.places.take(line_map.own[line_map.firsts[groups]])
+                return values_of(single(firsts.keys[wanted.place]))
+            if isinstance(wanted, NumberingReference):
+                return Numbers.whole(line_map.numbers(wanted, records.lines, groups))
+            assert isinstance(wanted, ExpectedTotal)
+            return self.sums[wanted].result().take(groups)
+
+        if len(records):
+            expected.check(records, supply, findings)
 
     def _keep_first_sign(self) -> None:
         """Once a line is lost or added, all later ones are out of place. That is one fault, not thousands."""

@@ -138,7 +138,7 @@ class _Builder:
     def _is_in_the_file(self, meaning: object) -> bool:
         if isinstance(meaning, ColumnReference):
             is_key = meaning.entry.parent is None and meaning.column.name in meaning.schema.key
-            return is_key and not (self._in_total or self._rule.entry.encloses)
+            return is_key and not self._in_total
         if isinstance(meaning, TotalReference | NumberingReference | ChangeReference):
             return not self._in_total
         return isinstance(meaning, LetReference | ParameterReference | FieldReference | Macro)
