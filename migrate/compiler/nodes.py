@@ -193,7 +193,8 @@ class PartialAggregate(Node):
     entities: Node
     deleted: Node | None = None  # of a sum: what each deleted entity adds
     how: Literal["sum", "same"]
-    text: str
+    text: str  # for messages
+    kept_as: str = ""  # of the one value: the name under which a later delta finds it
 
 
 @dataclass(eq=False, kw_only=True, repr=False)

@@ -30,7 +30,7 @@ from migrate.compiler.scopes import Scope, made
 from migrate.compiler.totals import sum_node
 from migrate.core import MigrateError
 from migrate.functions import COUNT, NULL, Family
-from migrate.mapping import ResolvedRule, quote, render
+from migrate.mapping import ResolvedRule, canonical_text, quote, render
 
 
 def compile_rows(scope: Scope) -> None:
@@ -155,8 +155,8 @@ def _kept_value(scope: Scope, role: Purpose, resolved: ResolvedRule, name: str) 
 def compile_entity_order(root: Scope) -> None:
     """Groups come first, in the direction that `order` gives their keys, if it names them."""
     compilation, by, order = root.compilation, root.entry.rules_for("group"), root.entry.rules_for("order")
-    descending = {rule.text.upper() for rule in order if rule.descending}
-    keys = [(rule, rule.descending or rule.text.upper() in descending) for rule in by]
+    descending = {canonical_text(rule.tree) for rule in order if rule.tree and rule.descending}
+    keys = [(rule, rule.descending or bool(rule.tree and canonical_text(rule.tree) in descending)) for rule in by]
     compilation.order = _sort_keys(root, [*keys, *((rule, rule.descending) for rule in order)])
     for rule in by:
         with compilation.at(rule.place, rule.about):

@@ -29,7 +29,7 @@ from migrate.mapping import (
     RowLookupReference,
     SourceReference,
     TotalReference,
-    is_same_rule,
+    canonical_text,
     quote,
     too_early_for_total,
     total_in_where,
@@ -155,7 +155,7 @@ class RuleBuilder(NodeBuilder):
         names = {column.name.upper() for column in tree.find_all(exp.Column)}
         if not names or not names.isdisjoint(entry.lets):
             return None
-        return next((key for key in keys if key.tree and is_same_rule(key.tree, tree)), None)
+        return next((key for key in keys if key.tree and canonical_text(key.tree) == canonical_text(tree)), None)
 
     def _of_entities(self, resolved: ResolvedRule, tree: exp.Expr) -> Value:
         """A header or trailer can use what all of its entities have in common."""
@@ -171,6 +171,7 @@ class RuleBuilder(NodeBuilder):
         partial = PartialAggregate(
             level=target.groups, type=entities.type, late=True, entities=entities, how="same", text=text
         )
+        partial.kept_as = canonical_text(tree)
         target.partial_aggregates.append(self.graph.add(partial))
         if scope.entry.encloses == "group":
             return value_of(partial)

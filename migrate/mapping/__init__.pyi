@@ -11,7 +11,7 @@ from .code_tables import meaning_of_answer as meaning_of_answer
 from .dialect import DIALECT as DIALECT
 from .dialect import UNITS as UNITS
 from .dialect import as_operand as as_operand
-from .dialect import is_same_rule as is_same_rule
+from .dialect import canonical_text as canonical_text
 from .dialect import named_arguments as named_arguments
 from .dialect import parse as parse
 from .dialect import positional_arguments as positional_arguments

@@ -211,13 +211,15 @@ def render(tree: exp.Expr) -> str:
     return DIALECT.generator(comments=False, normalize_functions="lower", unsupported_level=unsupported).generate(tree)
 
 
-def is_same_rule(one: exp.Expr, other: exp.Expr) -> bool:
-    """The letter case of names does not count. That of constant text does."""
+def canonical_text(tree: exp.Expr) -> str:
+    """What tells rules apart. Spacing and the letter case of names do not count. That of constant text does."""
 
     def in_capitals(part: exp.Expr) -> exp.Expr:
-        return type(part)(this=part.name.upper()) if isinstance(part, exp.Identifier | exp.Var) else part
+        if isinstance(part, exp.Identifier):
+            return exp.Identifier(this=part.name.upper(), quoted=not part.name.isidentifier())
+        return exp.Var(this=part.name.upper()) if isinstance(part, exp.Var) else part
 
-    return render(one.transform(in_capitals)) == render(other.transform(in_capitals))
+    return render(tree.transform(in_capitals))
 
 
 def quote(tree: exp.Expr) -> str:

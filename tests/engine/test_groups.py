@@ -5,6 +5,9 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+import migrate
+from tests.support.audited import put, rewrite
+
 PROTOCOL = """
 records:
   H: {T: {type: char(1), value: H}, V: char(6)}
@@ -51,6 +54,26 @@ def test_a_rule_that_is_only_like_the_groups_gives_its_own_value(job, start, end
     rows = ROWS | {"ZIP": ["20", "10", "10", "20"]}
     assert job.run(mapping(f"{start}ZIP || 'x'", G=f"{start}ZIP || '{end}'"), PROTOCOL, A=rows)
     assert [line for line in job.lines() if line[0] == "G"] == [f"G10{end}", f"G20{end}"]
+
+
+@pytest.mark.parametrize(("order", "first"), [("LEFT(zip,2)||'x' desc", "G20"), ("left(ZIP, 2) || 'X' desc", "G10")])
+def test_groups_descend_if_order_reverses_the_same_rule(job, order, first):
+    assert job.run(mapping("left(ZIP, 2) || 'x'", f'order: "{order}"', G="left(ZIP, 2) || 'x'"), PROTOCOL, A=ROWS)
+    assert job.lines()[1] == f"{first}x"
+
+
+def test_verify_names_a_header_field_that_reads_the_source(job):
+    assert job.run(mapping(G="left(ZIP, 2)"), PROTOCOL, A=ROWS)
+    assert migrate.verify(job.out).unchecked == ["G.V, since `(left(ZIP, 2))` needs more than the load file holds"]
+
+
+def test_verify_finds_a_header_field_that_is_not_made_from_the_key_as_its_rule_says(job):
+    assert job.run(mapping("ID // 2 || 'x'", G="ID // 2 || 'x'"), PROTOCOL, A=ROWS)
+    verified = migrate.verify(job.out)
+    assert (verified.faults, verified.unchecked) == ([], [])
+
+    rewrite(job.out, "load.txt", put(5, 3, b"X"))
+    assert [(fault.kind, fault.line, fault.field) for fault in migrate.verify(job.out).faults] == [("key", 5, "V")]
 
 
 def test_groups_may_descend(job):

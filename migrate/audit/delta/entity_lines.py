@@ -1,20 +1,23 @@
 """Reads the records of a run's entities back from its load files."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+from sqlglot import exp
 
 from migrate.audit.delta.digests import ComparedBytes, Digests
-from migrate.audit.entries import column_named, record_index, writes_to
+from migrate.audit.entries import bare_tree, column_named, record_index, writes_to
 from migrate.audit.load_file import LoadReader, Records, chunk_ranges, expand_ranges
 from migrate.audit.recorded_run import RecordedRun, read_table
 from migrate.codec import Bytes, Indexes, RecordChunk, single, to_arrow
 from migrate.core import map_ahead
-from migrate.mapping import quote
+from migrate.mapping import Macro, ResolvedMapping, canonical_text, quote
 from migrate.store import SPLIT_VALUE
 from migrate.targets import nulls_path, target_file
 
@@ -118,12 +121,13 @@ def _enclosing_records(run: RecordedRun, target: int, name: str) -> Iterator[tup
 
 
 def shared_values(run: RecordedRun, target: int, text: str, places: Indexes) -> pa.Array | None:
-    """What a header read of these entities under that text, or their SPLIT_VALUE. None if the run does not tell."""
+    """What a header read of these entities by a rule of that canonical text, or their SPLIT_VALUE, if the run tells."""
     table = run.places(target).take(places)
     if (path := run.audit.groups(target)).exists():
         kept = read_table(path)
-        rows = to_arrow(table["group"], table["file"] >= 0)
-        return single(kept[text]).take(rows) if text in kept.column_names else None
+        for name in chain([text], _older_names(run.mapping, text)):
+            if name in kept.column_names:
+                return single(kept[name]).take(to_arrow(table["group"], table["file"] >= 0))
     # Release 0.1.0 kept none of them, but its files may show them.
     if text == SPLIT_VALUE:
         pattern = re.escape(target_file("", run.mapping.targets[target].spec)).replace(r"\{part\}", r"\d{3,}")
@@ -131,13 +135,29 @@ def shared_values(run: RecordedRun, target: int, text: str, places: Indexes) -> 
         values = [found[1] for found in names if found and found.groups()]
         rows = to_arrow(table["file"], table["file"] >= 0)
         return pa.array(values, pa.string()).take(rows) if len(values) == len(names) else None
+    is_key = any(canonical_text(bare_tree(key)) == text for key in run.mapping.root.rules_for("group"))
     for entry in [each for each in run.mapping.control_entries if writes_to(each, target)]:
         for field, rule in entry.fields.items():
-            is_copy = column_named(rule) or any(rule.text == key.text for key in run.mapping.root.rules_for("group"))
-            if entry.layout and is_copy and rule.tree and quote(rule.tree) == text:
+            if entry.layout and (is_key or column_named(rule)) and canonical_text(bare_tree(rule)) == text:
                 rows, parts = np.full(len(run.places(target)), -1), [pa.nulls(0, field.column.type)]
                 for own, nth, records in _enclosing_records(run, target, entry.layout.name):
                     rows[own] = sum(map(len, parts)) + nth
                     parts.append(records.values(field))
                 return pa.concat_arrays(parts).take(to_arrow(rows[places], rows[places] >= 0))
     return None
+
+
+def _older_names(mapping: ResolvedMapping, text: str) -> Iterator[str]:
+    """Older runs kept a value under its rule as messages quote it.
+
+    Of keys that are quoted alike, they kept the first. Of such columns, it is not known which.
+    """
+    keys = [rule.tree for rule in [*mapping.splits.values(), *mapping.root.rules_for("group")] if rule.tree]
+    first_keys = {quote(key): key for key in reversed(keys)}.values()
+    rules = [rule for entry in mapping.control_entries for rule in entry.rules]
+    trees = [rule.tree for rule in rules]
+    trees += [each.body for rule in rules for each in rule.meanings.values() if isinstance(each, Macro)]
+    named = defaultdict(set)
+    for read in [*first_keys, *(column for tree in trees if tree for column in tree.find_all(exp.Column))]:
+        named[quote(read)].add(canonical_text(read))
+    yield from (name for name, texts in named.items() if texts == {text})

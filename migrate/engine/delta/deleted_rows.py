@@ -38,7 +38,7 @@ def deleted_rows(program: Program, chain: RunChain, gone: pa.Table) -> pa.Table:
 
 def shared_nodes(target: Target) -> list[tuple[Node, str]]:
     """The values of an entity that its headers, trailers and file name show."""
-    shared = [(node.entities, node.text) for node in target.partial_aggregates if node.how == "same"]
+    shared = [(node.entities, node.kept_as) for node in target.partial_aggregates if node.how == "same"]
     shared += [(target.split_value, SPLIT_VALUE)] if target.split_value else []
     return list(dict(shared).items())
 

@@ -99,7 +99,7 @@ class LoadFiles:
     def _keep_groups(self, framing: ControlRecords) -> None:
         """A delta that deletes an entity needs these values again."""
         shared = [node for node in self.target.partial_aggregates if node.how == "same"]
-        columns = {node.text: framing.evaluation.column(node, self.target.groups) for node in shared}
+        columns = {node.kept_as: framing.evaluation.column(node, self.target.groups) for node in shared}
         if self.target.split_value:
             columns[SPLIT_VALUE] = take(
                 texts([self._split_values[file.number] for file in framing.files]), framing.group_files

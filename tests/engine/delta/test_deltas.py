@@ -10,6 +10,7 @@ import pytest
 import migrate
 from migrate.audit.delta.digests import Digests
 from migrate.engine.delta.refusals import base_of
+from migrate.mapping.dialect import parse, quote
 from migrate.runtime.job import load_job
 from tests.support.jobs import read_csv
 from tests.support.pages import ROOT, run_page
@@ -166,6 +167,58 @@ def test_what_a_group_header_says_of_an_entity_is_compared(weekend, as_0_1_0):
     assert weekend.lines() == ["Ga  01", "X001", "Gc  01", "X005", "Gb  01", "RU002Rui"]
     weekend.run(mapping(GROUPS % "\"replace(TOWN, 'c', 'C')\""))
     assert weekend.lines() == ["GC  01", "RU004Ivo"]
+
+
+def keep_groups_by_quoted_rules(run):
+    """As older runs did: the names are cut, and the first of those that are then alike wins."""
+    kept = pa.ipc.open_file((path := run / "audit/groups-0.arrow").read_bytes()).read_all()
+    table = pa.table({quote(parse(name.lower())): kept[name] for name in reversed(kept.column_names)})
+    with pa.ipc.new_file(str(path), table.schema) as file:
+        file.write_table(table)
+
+
+LONG = "left(town, 0) || " * 5
+
+
+@pytest.mark.parametrize("older", [False, True])
+@pytest.mark.parametrize(
+    ("by", "town", "count", "header"),
+    [
+        ([f"{LONG}town"], f"{LONG}town || '!'", "count(*)", "Ga! 01"),
+        ([f"{LONG}town", f"{LONG}name"], f"{LONG}town || '!'", "count(*)", "Ga! 01"),
+        (["town"], "town", "count(*)", "Ga  01"),
+    ],
+    ids=["a long rule", "the first of two alike", "a column"],
+)
+def test_a_deleted_entity_gets_each_value_that_its_header_had(weekend, older, by, town, count, header):
+    group = f'group: {{by: {by}, header: [{{record: GRP, fields: {{TOWN: "({town})", COUNT: "({count})"}}}}]}}\n'
+    weekend.run(mapping(group + DELETED), PROTOCOL, A=in_towns("1,Ana,a", "2,Ruth,b"))
+    if older:
+        keep_groups_by_quoted_rules(weekend.out)
+    weekend.run(mapping(group.replace("town", "Town") + DELETED), A=in_towns("2,Ruth,b"))
+    assert weekend.lines() == [header, "X001"]
+
+
+@pytest.mark.parametrize("older", [False, True])
+def test_long_rules_that_start_alike_keep_their_own_values(weekend, older):
+    one, other = f"{LONG}town", f"{LONG}left(name, 2)"
+    text = mapping(GROUPS.replace("by: TOWN", f"by: {[one, other]}") % f'"concat({one}, {other})"')
+    weekend.run(text, PROTOCOL, A=in_towns("1,Ana,a", "2,Rui,b"))
+    if older:
+        keep_groups_by_quoted_rules(weekend.out)
+    result = weekend.run(text, A=in_towns("2,Rui,b"))
+    if older:
+        assert "left(NAME, 2) was for the entities that are now deleted" in result.problems[0]
+    else:
+        assert weekend.lines() == ["GaAn01", "X001"]
+
+
+def test_verify_leaves_a_deleted_entity_the_header_that_it_had(weekend):
+    text = GROUPS.replace("by: TOWN", "by: AREA") % "AREA" + "\nlet: {AREA: NO || '%s'}"
+    weekend.run(mapping(text % "a"), PROTOCOL, A=rows("1,Ana", "2,Rui"))
+    weekend.run(mapping(text % "b"), A=rows("2,Rui"))
+    assert weekend.lines() == ["G1a 01", "X001", "G2b 01", "RU002Rui"]
+    assert migrate.verify(weekend.out).unchecked == ["GRP.TOWN around deleted entities"]
 
 
 @pytest.mark.slow
