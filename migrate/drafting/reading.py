@@ -22,6 +22,7 @@ from migrate.sources import (
     data_of,
     file_type_of,
     is_library,
+    only_start_alike,
     open_library,
     open_source,
 )
@@ -117,7 +118,9 @@ def _of_connection(options: SourceOptions, stack: ExitStack) -> Library:
 
 def _of_members(members: list[Path], files: list[Path], options: SourceOptions) -> Iterator[LibraryTable]:
     """A layout stands for the data beside it, unless that is named too."""
-    for member in (each for each in members if member_name(each) not in map(member_name, files)):
+    for member in members:
+        if any(member_name(file) == member_name(member) and not only_start_alike(file, member) for file in files):
+            continue
         name = load_layout(member).name if language_of(member) is Language.SQL else member_name(member)
         data = data_of(member, name, SourceOptions(), member)
         own = options.model_copy(update={"file": _text(data), "layout": _text(member)})

@@ -37,6 +37,7 @@ from .library import Declarations as Declarations
 from .library import Library as Library
 from .library import LibraryTable as LibraryTable
 from .library import is_library as is_library
+from .library import only_start_alike as only_start_alike
 from .library import open_library as open_library
 from .open import argument_options as argument_options
 from .open import is_connection as is_connection
@@ -68,4 +69,5 @@ from .source import Snapshot as Snapshot
 from .source import Source as Source
 from .source import finish_snapshot as finish_snapshot
 from .source import open_snapshot as open_snapshot
+from .source import rows_among as rows_among
 from .stand_ins import layout_of as layout_of

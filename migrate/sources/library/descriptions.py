@@ -21,6 +21,7 @@ from migrate.layout import (
     read_references,
 )
 from migrate.sources.library.contents import Library
+from migrate.sources.library.file_names import only_start_alike, table_names
 
 # Where a table is described twice. YAML is what a person corrects, and DDS is what the host compiles.
 _PREFERRED = ("YAML", Language.DDS, "listing", Language.SQL, Language.COBOL, Language.FDF)
@@ -66,16 +67,16 @@ class Descriptions:
                     found += own
             except MigrateError as error:
                 self._library.failures += error.mistakes
+        found.sort(key=lambda pair: pair[1].path.stem.upper() != pair[0].upper())  # ORDER.cpy before ORDER-LINES.cpy
         for name, description in sorted(found, key=lambda pair: _PREFERRED.index(pair[1].kind)):
             self._by_table.setdefault(name.upper(), []).append(description)
             self._paths[description.path] = None
         return others
 
-    def take(self, table: str, *names: str) -> TableDescription | None:
-        """The description that has the first of these names. Its references are noted as the table's."""
-        name = next((name.upper() for name in names if name.upper() in self._by_table), "")
-        found = self._by_table.get(name, [])
-        self._taken.add(name)
+    def take(self, table: str, name: str, data: Path | None = None) -> TableDescription | None:
+        """The best description that has that name. Its references are noted as the table's."""
+        found = self._named(name.upper(), data)
+        self._taken.add(name.upper())
         self._used.update(each.path for each in found[:1])
         self._outranked.update(each.path for each in found[1:])
         for dds in [each for each in found if each.kind == Language.DDS][:1]:
@@ -84,8 +85,16 @@ class Descriptions:
                 self._library.declarations.references |= {(table.upper(), a): b for a, b in references.items()}
         return found[0] if found else None
 
-    def has(self, *names: str) -> bool:
-        return any(name.upper() in self._by_table for name in names)
+    def name_for(self, data: Path) -> str:
+        """The name under which a data file is described. Empty if it is not."""
+        return next((name for name in table_names(data) if self._named(name.upper(), data)), "")
+
+    def _named(self, name: str, data: Path | None) -> list[TableDescription]:
+        """A member goes by the first part of its file's name, which may be no more than a library's."""
+        found = self._by_table.get(name, [])
+        if data is None or member_name(data) != name:
+            return found
+        return [each for each in found if member_name(each.path) != name or not only_start_alike(data, each.path)]
 
     def unused(self) -> list[TableDescription]:
         """Those that have a file of their own."""

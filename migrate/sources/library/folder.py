@@ -17,16 +17,14 @@ from migrate.sources.file_types import file_type_of, type_by_suffix
 from migrate.sources.kinds import SOURCE_KINDS
 from migrate.sources.library.contents import Library, LibraryTable
 from migrate.sources.library.descriptions import Descriptions, TableDescription
+from migrate.sources.library.file_names import DUMP_SUFFIXES, TEXT_SUFFIXES, table_names, telling_name
 from migrate.sources.open import open_source
 from migrate.sources.options import SourceOptions
 
-_DUMP_SUFFIXES = (".dat", ".bin", ".ebc", ".dta", ".data", ".raw", ".savf", ".zip", ".gz")
-_TEXT_SUFFIXES = ("", ".txt", ".mbr", ".asc", ".unl")
 _DOCUMENT = re.compile(
     r"(README|LICEN[CS]E|NOTICE)(\.(txt|rst))?|Makefile|Thumbs\.db|desktop\.ini|.*\.(md|html?|pdf|docx?|log|py|png|jpg|bak)",
     re.IGNORECASE,
 )
-_DATA_SET_KIND = re.compile(r"(\.(PS|SEQ|DATA?|VSAM|[KE]SDS|G\d{4}V\d\d))+$", re.IGNORECASE)  # as z/OS names end
 _LAYOUTS_TRIED, _FEW_DAMAGED = 20, 0.05
 _OWN_FOLDERS = ("run.json", "profile.html")
 
@@ -57,7 +55,7 @@ def add_descriptions(folder: Path, descriptions: Descriptions, library: Library)
 
 def add_descriptions_beside(files: Sequence[Path], descriptions: Descriptions) -> None:
     """Those of their names, and logical files. Other files in their folders are of no concern."""
-    names = {name.upper() for path in files for name in _names(path)}
+    names = {name.upper() for path in files for name in table_names(path)}
     for folder in dict.fromkeys(path.parent for path in files):
         others = (path for path in folder_entries(folder) if path not in files)
         descriptions.add([path for path in others if member_name(path) in names or path.suffix.lower() == ".lf"])
@@ -74,7 +72,7 @@ def add_tables(files: list[Path], options: SourceOptions, descriptions: Descript
     uses = Counter(name.upper() for name, _, _ in found)
     for own, path, sheet in found:
         name = own if uses[own.upper()] == 1 else "_".join(filter(None, [path.name.replace(".", "_"), sheet]))
-        description = descriptions.take(name, *([sheet] if sheet else _names(path)))
+        description = descriptions.take(name, sheet or descriptions.name_for(path), None if sheet else path)
         if options.table and not fnmatchcase(name.upper(), options.table.upper().replace("%", "*")):
             library.pass_over(path / sheet if sheet else path, "not asked for")
             continue
@@ -87,17 +85,6 @@ def add_tables(files: list[Path], options: SourceOptions, descriptions: Descript
     library.failures += [_lacks_a_layout(path, options, descriptions) for path in without_layout]
 
 
-def _names(path: Path) -> tuple[str, ...]:
-    """CUST.dat, CUST-2024.dat, LIB.CUST.dat and PROD.CUST.DATA.PS all go with CUST.pf."""
-    return path.stem, path.stem.rpartition(".")[2], path.suffix[1:], _telling_name(path), member_name(path)
-
-
-def _telling_name(path: Path) -> str:
-    """The last part of its name that says more than what kind of file it is."""
-    name = path.name if path.suffix.lower() not in (*_DUMP_SUFFIXES, *_TEXT_SUFFIXES) else path.stem
-    return _DATA_SET_KIND.sub("", name).rpartition(".")[2]
-
-
 def _tables_in(
     path: Path, descriptions: Descriptions, library: Library, without_layout: list[Path]
 ) -> list[tuple[str, str | None]]:
@@ -108,13 +95,12 @@ def _tables_in(
     if type_by_suffix(path) == "excel" and file_type_of(path, SourceOptions()) == "excel":
         sheets = list(worksheets(path))
         return [(sheet, sheet) for sheet in sheets] if len(sheets) > 1 else [(path.stem, None)]
-    if type_by_suffix(path) or descriptions.has(*_names(path)):
-        described = next((name for name in _names(path)[:-1] if descriptions.has(name)), path.stem)
-        return [(described, None)]
+    if (described := descriptions.name_for(path)) or type_by_suffix(path):
+        return [(described if described and described in table_names(path)[:-1] else path.stem, None)]
     start = start_of(path)
-    if suffix in (*_TEXT_SUFFIXES, *_DUMP_SUFFIXES) and _has_cells(start):
+    if suffix in (*TEXT_SUFFIXES, *DUMP_SUFFIXES) and _has_cells(start):
         return [(path.stem, None)]
-    if suffix in _DUMP_SUFFIXES or looks_ebcdic(start):
+    if suffix in DUMP_SUFFIXES or looks_ebcdic(start):
         file_type_of(path, SourceOptions())  # which tells of archives and save files
         without_layout.append(path)
     else:
@@ -124,7 +110,7 @@ def _tables_in(
 
 def _lacks_a_layout(path: Path, options: SourceOptions, descriptions: Descriptions) -> Mistake:
     """A copybook is seldom named after its data. That one fits is no proof, so a person chooses."""
-    size, name = path.stat().st_size, _telling_name(path)
+    size, name = path.stat().st_size, telling_name(path)
     likely = [each for each in descriptions.unused() if each.record_length and size and not size % each.record_length]
     likely.sort(key=lambda each: -(each.record_length or 0))
     fitting = [each.path.name for each in likely[:_LAYOUTS_TRIED] if _fits(path, each, descriptions, options)]
