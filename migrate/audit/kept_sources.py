@@ -106,13 +106,10 @@ class KeptSources:
 
 def _stored_rows(source: Source, rows: Indexes) -> pa.RecordBatch:
     wanted, places = np.unique(rows, return_inverse=True)
-    found, first = [], 0
-    for stored in source.stored():
-        if len(here := wanted[slice(*np.searchsorted(wanted, [first, first + len(stored)]))]):
-            found.append(stored.take(to_arrow(here - first)))
-        if (first := first + len(stored)) > wanted[-1]:
-            return pa.concat_batches(found).take(to_arrow(places))
-    raise MigrateError(f"source {source.schema.name} has fewer rows than the run read.")
+    found = list(source.stored_at(wanted))
+    if sum(map(len, found)) < len(wanted):
+        raise MigrateError(f"source {source.schema.name} has fewer rows than the run read.")
+    return pa.concat_batches(found).take(to_arrow(places))
 
 
 def readable_names(source: Source) -> list[str]:

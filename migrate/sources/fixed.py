@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from migrate.codec import BATCH_BYTES, Indexes, Mask, to_arrow
+from migrate.codec import BATCH_BYTES, Indexes, Mask
 from migrate.core import MigrateError, Place, Text, stamp_of, start_of, was_written_since
 from migrate.layout import UTF8, YAML_SUFFIXES, layout_yaml, looks_ebcdic, refuse_other_encoding
 from migrate.sources.batches import StoredBatch
@@ -80,13 +79,8 @@ class FixedSource(Source):
 
     def stored_at(self, rows: Indexes) -> Iterator[pa.RecordBatch]:
         if self.reader.is_plain:
-            yield from map(self._storer, self.reader.plain_records_at(rows))
-            return
-        first = 0
-        for stored in self.stored() if len(rows) else ():
-            if len(here := rows[slice(*np.searchsorted(rows, [first, first + len(stored)]))]):
-                yield stored.take(to_arrow(here - first))
-            first += len(stored)
+            return map(self._storer, self.reader.plain_records_at(rows))
+        return super().stored_at(rows)
 
     def records_at(self, rows: Indexes) -> Iterator[bytes]:
         return self.reader.bytes_at(rows, self._hidden)

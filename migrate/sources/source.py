@@ -4,20 +4,31 @@ import json
 import os
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
+import numpy as np
 import pyarrow as pa
 
-from migrate.codec import Indexes, Rows, unpack
+from migrate.codec import Indexes, Rows, to_arrow, unpack
 from migrate.core import MigrateError, Place, replacing, sha256
 from migrate.layout import Field, Schema
 from migrate.sources.batches import EXTRACT_AGAIN, StoredBatch, batches_of, changed_snapshot
 from migrate.sources.snapshot import FORMAT, MANIFEST, Part, column_entry, column_of_entry, read_part, write_part
 
 SnapshotOrigin = dict[str, dict[str, str]]
+
+
+def rows_among(batches: Iterable[pa.RecordBatch], rows: Indexes) -> Iterator[pa.RecordBatch]:
+    """`rows` are sorted, and count through all the batches. None is read after the last of them."""
+    first = 0
+    for batch in batches if len(rows) else ():
+        if len(here := rows[slice(*np.searchsorted(rows, [first, first + len(batch)]))]):
+            yield batch.take(to_arrow(here - first))
+        if (first := first + len(batch)) > rows[-1]:
+            return
 
 
 class Decoder(Protocol):
@@ -129,8 +140,8 @@ class Source(ABC):
         raise NotImplementedError
 
     def stored_at(self, rows: Indexes) -> Iterator[pa.RecordBatch]:
-        """If it is its own snapshot: these rows, which are sorted, as `stored` gives them."""
-        raise NotImplementedError
+        """These rows, which are sorted, as `stored` gives them."""
+        return rows_among(self.stored(), rows)
 
     def records_at(self, rows: Indexes) -> Iterator[bytes]:
         """If it is its own snapshot: these rows byte for byte, each with its line end or its length word."""

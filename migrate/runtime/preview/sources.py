@@ -33,7 +33,7 @@ from migrate.runtime.lookups import Lookup
 from migrate.runtime.preview.cache import Cache, Made
 from migrate.runtime.sql_runner import SqlRunner
 from migrate.runtime.unique_keys import check_unique_key
-from migrate.sources import Extraction, FixedSource, Source
+from migrate.sources import Extraction, FixedSource, Source, rows_among
 
 _MEMORY = 2**28  # for the rows of one evaluation, and for one query
 _TEXT_OR_NODE = re.compile(r"'[^']*'|\bn\d+\b")
@@ -54,21 +54,12 @@ class SourceCopy:
         if not len(rows):
             return None
         wanted, places = np.unique(rows, return_inverse=True)
-        return pa.concat_batches(list(self._sorted_rows(wanted))).take(to_arrow(places))
+        found = self.source.stored_at(wanted) if self._is_plain else rows_among(self._batches, wanted)
+        return pa.concat_batches(list(found)).take(to_arrow(places))
 
     @property
     def _is_plain(self) -> bool:
         return isinstance(self.source, FixedSource) and self.source.reader.is_plain
-
-    def _sorted_rows(self, rows: Indexes) -> Iterator[pa.RecordBatch]:
-        if isinstance(self.source, FixedSource) and self._is_plain:
-            yield from self.source.stored_at(rows)
-            return
-        first = 0
-        for batch in self._batches:
-            if len(here := rows[slice(*np.searchsorted(rows, [first, first + len(batch)]))]):
-                yield batch.take(to_arrow(here - first))
-            first += len(batch)
 
     @cached_property
     def _batches(self) -> list[pa.RecordBatch]:
