@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from migrate.drafting.tables import DraftColumn, DraftTable, Link, repeated_rows
-from migrate.profiler import Relation, name_agreement, text_agreement
+from migrate.profiler import Relation, joined_columns, name_agreement, spread_over, text_agreement
 
 _FEW_ROWS = 20
 _SURE_BY_NAME = 5.0  # log odds
@@ -20,15 +20,16 @@ def link_tables(tables: list[DraftTable], relations: list[Relation]) -> None:
     for table in tables:
         if not table.parents:
             table.parents += _links_by_name(table, tables)
-    _spread_sensitive([link for table in tables for link in table.parents])
+    _spread_sensitive(tables, relations)
 
 
-def _spread_sensitive(links: list[Link]) -> None:
-    """Both sides of a link hold the same values, and a draft may read either."""
-    pairs = [pair for link in links for pair in zip(link.child, link.parent, strict=True)]
-    while uneven := [pair for pair in pairs if len({each.name in each.table.sensitive for each in pair}) > 1]:
-        for column in (each for pair in uneven for each in pair if each.name not in each.table.sensitive):
-            column.table.sensitive.append(column.name)
+def _spread_sensitive(tables: list[DraftTable], relations: list[Relation]) -> None:
+    """Both sides hold the same values, and a draft may read either. Not every relation is a link, nor the reverse."""
+    pairs = (pair for table in tables for link in table.parents for pair in zip(link.child, link.parent, strict=True))
+    joined = joined_columns(relations) + [{(each.table.name, each.name) for each in pair} for pair in pairs]
+    related = spread_over({(table.name, name) for table in tables for name in table.sensitive}, joined)
+    for table in tables:
+        table.sensitive += sorted(related.get(table.name, set()) - {*table.sensitive})
 
 
 def _directions(link: Link) -> list[Link]:

@@ -14,7 +14,9 @@ from .library import write_relations as write_relations
 from .profiling import Profile as Profile
 from .profiling import check_columns as check_columns
 from .profiling import profile_table as profile_table
+from .related_columns import joined_columns as joined_columns
 from .related_columns import related_to_sensitive as related_to_sensitive
+from .related_columns import spread_over as spread_over
 from .relations import Form as Form
 from .relations import JoinColumn as JoinColumn
 from .relations import Joined as Joined

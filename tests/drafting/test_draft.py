@@ -206,6 +206,14 @@ def test_a_sensitive_key_is_sensitive_in_every_table_that_has_it(project):
     assert "Write its entry under `deleted`" in project.result.notes[-1].problem
 
 
+def test_a_sensitive_key_is_sensitive_where_its_own_table_refers_to_it(project):
+    staff = project.table("staff.csv", "SSN,BOSS,AGE", lambda n: f"K{n * 977},K{n // 4 * 977},{n % 7}")
+
+    project.draft([staff], "records: {STAFF: {BOSS: char(9), AGE: digits(2)}}", sensitive="SSN")
+
+    assert project.document["sources"]["STAFF"]["sensitive"] == ["SSN", "BOSS"]
+
+
 @pytest.mark.slow
 def test_a_record_of_an_unrelated_table_is_left_out_and_told(project, shop):
     staff = project.table("staff.csv", "EMPNO,SALARY", lambda n: f"E{n},{n}.10")
