@@ -30,7 +30,7 @@ def test_no_number_of_cores_shortens_the_checksum_of_a_load_file():
     workload = Workload.of(recorded(hashing=2))
     assert workload.seconds(8) == pytest.approx(3 + 1 + 6 + 20)
     assert projection_of(workload) == (
-        "8 cores 30.0 s (3.1x one core), 32 cores 29.2 s (3.1x one core)."
+        "8 cores 30 s (3.1x one core), 32 cores 29.2 s (3.1x one core)."
         " 32% cannot be spread over cores, mostly the load file's checksum."
     )
 
