@@ -142,6 +142,7 @@ def test_nanoseconds_are_not_cut(derby, tmp_path):
     assert as_text == (["2020-01-01 00:00:00.123456789"], [])
 
 
+@pytest.mark.slow
 def test_half_a_surrogate_pair_is_damage():
     values, damage = read("jdbc:h2:mem:", query="SELECT 'a' || CHAR(55296) AS V")
     assert (values, len(damage)) == ([(None,)], 1)
