@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,20 @@ from migrate.store import RunFolder, RunResult
 
 if TYPE_CHECKING:
     from migrate.store import PlanResult
+
+# Runs what has been opened. Until it is called, nothing in the run's folder has changed.
+_Start = Callable[[RunSettings], "RunResult | PlanResult"]
+
+
+@dataclass(frozen=True)
+class _Request:
+    path: Path  # of a mapping or a plan
+    inputs: Inputs
+    folder: RunFolder
+    saved: RunFolder | None  # what --snapshot names
+    base: Path | None  # what --since names
+    steps: list[str]
+    began: float
 
 
 def run(
@@ -51,57 +65,28 @@ def run(
     with notifying(listed(notify), path, Path(out)) as told, in_callers_terms(out, snapshot), ExitStack() as stack:
         at_least(0, limit=limit)
         at_least(1, workers=workers)
-        saved = RunFolder.of_snapshot(snapshot)
+        saved, base = RunFolder.of_snapshot(snapshot), None if since is None else Path(since)
         inputs = Inputs(as_texts(set), sources or {}, functions or {})
-        own_snapshot = saved is not None and saved.path.resolve() == folder.path.resolve()
-        budget = None if memory is None else parse_size(memory, "--memory")
         settings = RunSettings(
-            workers,
-            budget,
-            limit,
-            resume,
-            own_snapshot,
+            workers=workers,
+            memory=None if memory is None else parse_size(memory, "--memory"),
+            limit=limit,
+            resume=resume,
+            keep_snapshot=saved is not None and saved.path.resolve() == folder.path.resolve(),
             progress=progress,
             final=final,
             confirm_deletes=confirm_deletes,
         )
-        only, base = listed(step), None if since is None else Path(since)
         _check_since(base, Path(out), limit, confirm_deletes)
-        with _disowning(folder, unless=resume or bool(only)), in_callers_terms():
-            if is_plan(path):
-                from migrate.plans import open_plan
-
-                plan, job = stack.enter_context(open_plan(path, inputs, folder, saved, resume)), None
-            else:
-                job = stack.enter_context(_open_job(path, inputs, folder, saved, resume, only))
-                check_targets(job, folder)
-            if final:
-                refuse_rehearsal([job] if job else plan.jobs.values(), limit)
-            bases = {}
-            if base is not None and job:
-                from migrate.engine import base_of
-
-                settings = replace(settings, since=base_of(job, base, final=final))
-            elif base is not None:
-                from migrate.plans import bases_of
-
-                bases = bases_of(plan, base, final=final)
+        request = _Request(path, inputs, folder, saved, base, listed(step), began)
+        with _disowning(folder, unless=resume or bool(request.steps)), in_callers_terms():
+            start = stack.enter_context((_opened_plan if is_plan(path) else _opened_mapping)(request, settings))
             if cluster is not None:
                 from migrate.engine import cluster_workers
 
-                pool, shared = stack.enter_context(cluster_workers(cluster, folder.path, workers, budget))
-                settings = replace(settings, pool=pool, budget=shared)
-        if job:
-            return told(_run_job(job, folder, settings, began).model_copy(update={"folder": Path(out)}))
-        from migrate.plans import PlanRun
-        from migrate.report import write_plan_page
-
-        folder = plan.out = guarded(folder, plan.jobs.values())
-        with folder.claimed():
-            result = PlanRun(plan, settings, only, _run_job, began, bases).run()
-            with suppress(OSError), folder.writing(folder.report) as page:
-                write_plan_page(result, page)
-        return told(result.model_copy(update={"folder": Path(out)}))
+                pool, budget = stack.enter_context(cluster_workers(cluster, folder.path, workers, settings.memory))
+                settings = replace(settings, pool=pool, budget=budget)
+        return told(start(settings).model_copy(update={"folder": Path(out)}))
 
 
 def _check_since(base: Path | None, out: Path, limit: int | None, confirm_deletes: bool) -> None:
@@ -115,17 +100,50 @@ def _check_since(base: Path | None, out: Path, limit: int | None, confirm_delete
         refuse_own_base(base, out)
 
 
-def _open_job(
-    path: Path, inputs: Inputs, folder: RunFolder, saved: RunFolder | None, resume: bool, only: list[str]
-) -> Job:
-    if only:
-        raise UsageError("is a mapping, and --step applies to a plan.", Place(path))
+@contextmanager
+def _opened_mapping(request: _Request, settings: RunSettings) -> Iterator[_Start]:
+    folder, saved, inputs = request.folder, request.saved, request.inputs
+    if request.steps:
+        raise UsageError("is a mapping, and --step applies to a plan.", Place(request.path))
     if folder.holds_plan():
         raise UsageError("holds a plan's run. Choose another --out, or run the plan with --step.", Place(folder.path))
-    earlier = folder.earlier() if resume else None
+    earlier = folder.earlier() if settings.resume else None
     begun = earlier is not None and bool(earlier.fingerprint)  # or the copies are those of a run before that one
     copy_of = saved.snapshot if saved else folder.finished_snapshot if begun else inputs.saved
-    return load_job(path, replace(inputs, saved=copy_of))
+    with load_job(request.path, replace(inputs, saved=copy_of)) as job:
+        check_targets(job, folder)
+        if settings.final:
+            refuse_rehearsal([job], settings.limit)
+        since = None
+        if request.base is not None:
+            from migrate.engine import base_of
+
+            since = base_of(job, request.base, final=settings.final)
+        yield lambda settings: _run_job(job, folder, replace(settings, since=since), request.began)
+
+
+@contextmanager
+def _opened_plan(request: _Request, settings: RunSettings) -> Iterator[_Start]:
+    from migrate.plans import PlanRun, open_plan
+    from migrate.report import write_plan_page
+
+    def start(settings: RunSettings) -> "PlanResult":
+        folder = plan.out = guarded(request.folder, plan.jobs.values())
+        with folder.claimed():
+            result = PlanRun(plan, settings, request.steps, _run_job, request.began, bases).run()
+            with suppress(OSError), folder.writing(folder.report) as page:
+                write_plan_page(result, page)
+        return result
+
+    with open_plan(request.path, request.inputs, request.folder, request.saved, settings.resume) as plan:
+        if settings.final:
+            refuse_rehearsal(plan.jobs.values(), settings.limit)
+        bases = {}
+        if request.base is not None:
+            from migrate.plans import bases_of
+
+            bases = bases_of(plan, request.base, final=settings.final)
+        yield start
 
 
 def _run_job(job: Job, folder: RunFolder, settings: RunSettings, began: float) -> RunResult:

@@ -65,6 +65,7 @@ from .row_sets import StagedRows as StagedRows
 from .scanning import KeyHashes as KeyHashes
 from .scanning import hashes as hashes
 from .scanning import numbered as numbered
+from .scanning import picked as picked
 from .scanning import repeated_rows as repeated_rows
 from .scanning import scan as scan
 from .scanning import shares_to_search as shares_to_search

@@ -1,13 +1,13 @@
 """One pass over a source's stored batches, evaluating a few nodes of one level."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import Indexes, single, to_numpy
+from migrate.codec import Indexes, single, to_arrow, to_numpy
 from migrate.compiler import Node, SourceRows
 from migrate.core import one_ahead
 from migrate.runtime.context import RuntimeContext
@@ -23,6 +23,13 @@ def numbered(source: Source) -> Iterator[tuple[int, pa.RecordBatch]]:
         if len(stored):
             yield first, stored
             first += len(stored)
+
+
+def picked(batches: Iterable[tuple[int, pa.RecordBatch]], rows: Indexes) -> Iterator[tuple[Indexes, pa.RecordBatch]]:
+    """From `numbered` batches: these rows, which are sorted, each batch of them with its numbers."""
+    for first, stored in batches if len(rows) else ():
+        if len(own := rows[slice(*np.searchsorted(rows, [first, first + len(stored)]))]):
+            yield own, stored.take(to_arrow(own - first))
 
 
 def scan(

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from migrate.codec import Indexes, format_values, is_valid, to_arrow
+from migrate.codec import Indexes, format_values, is_valid
 from migrate.core import MigrateError, masked
 from migrate.runtime.context import RuntimeContext
 from migrate.runtime.rejects import format_keys
-from migrate.runtime.scanning import KeyHashes, hashes, numbered, repeated_rows, shares_to_search
+from migrate.runtime.scanning import KeyHashes, hashes, numbered, picked, repeated_rows, shares_to_search
 from migrate.sources import Source
 
 log = logging.getLogger("migrate")
@@ -46,18 +46,17 @@ def _by_key(source: Source, wanted: Indexes) -> dict[tuple[str, ...], dict[tuple
     """Row numbers by key, as it is shown and then by its parts, and by the row's values. NULL equals no key."""
     found: dict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = defaultdict(lambda: defaultdict(list))
     names = list(dict.fromkeys([*source.schema.key, *source.names]))
-    for first, stored in numbered(source) if len(wanted) else ():
-        if len(rows := wanted[(wanted >= first) & (wanted < first + len(stored))].astype(np.int64)):
-            columns = source.decoder(stored.take(to_arrow(rows - first)), names).values.columns
-            key = columns[: len(source.schema.key)]
-            whole = np.logical_and.reduce([*map(is_valid, key)])
-            for row, known, shown, *values in zip(
-                rows.tolist(),
-                whole,
-                format_keys(replace(source.schema, sensitive=()), key, rows),
-                *map(format_values, columns),
-                strict=True,
-            ):
-                if known:
-                    found[(shown, *values[: len(key)])][tuple(values)].append(row + 1)
+    for rows, stored in picked(numbered(source), wanted):
+        columns = source.decoder(stored, names).values.columns
+        key = columns[: len(source.schema.key)]
+        whole = np.logical_and.reduce([*map(is_valid, key)])
+        for row, known, shown, *values in zip(
+            rows.tolist(),
+            whole,
+            format_keys(replace(source.schema, sensitive=()), key, rows),
+            *map(format_values, columns),
+            strict=True,
+        ):
+            if known:
+                found[(shown, *values[: len(key)])][tuple(values)].append(row + 1)
     return found

@@ -153,13 +153,9 @@ def whole_outcome(job, mapping, **options):
     return result, (job.lines(), fates, (job.out / "rejects.csv").read_bytes())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("line_end", "shared", "workers"),
-    [
-        ("", False, 1),
-        ("\n", True, 1),
-        *(pytest.param(*case, 3, marks=pytest.mark.slow) for case in [("", True), ("\n", False)]),
-    ],
+    ("line_end", "shared", "workers"), [("", False, 1), ("\n", True, 1), ("", True, 3), ("\n", False, 3)]
 )
 def test_many_portions_give_what_one_gives(job, monkeypatch, line_end, shared, workers):
     mapping = fixed_files(job, line_end)
@@ -181,6 +177,7 @@ def test_many_portions_give_what_one_gives(job, monkeypatch, line_end, shared, w
     assert sorted(pa.ipc.open_file(job.out / "audit" / "links-0.arrow").read_all()["row"].to_pylist()) == [*range(162)]
 
 
+@pytest.mark.slow
 def test_a_low_limit_on_large_sources_is_staged_by_threads(job, monkeypatch):
     mapping = fixed_files(job, "")
     _, expected = whole_outcome(job, mapping, limit=20)

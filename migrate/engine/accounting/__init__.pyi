@@ -8,6 +8,7 @@ from .reconciliation import BalanceSheet as BalanceSheet
 from .reconciliation import amounts_of as amounts_of
 from .reconciliation import balances_of as balances_of
 from .reconciliation import exact_sum as exact_sum
+from .reconciliation import raise_fates as raise_fates
 from .reconciliation import source_total as source_total
 from .rejected_rows import keep_rejected_rows as keep_rejected_rows
 from .rejects import csv_lines as csv_lines

@@ -1,4 +1,4 @@
-"""The run's books: the fate of every source row, and the counts that the report shows."""
+"""The fate of every source row, and the counts that the report shows."""
 
 from collections import Counter, defaultdict
 from decimal import Decimal

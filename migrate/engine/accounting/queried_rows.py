@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from migrate.codec import Bytes, Indexes, to_arrow
+from migrate.codec import Bytes, Indexes
 from migrate.compiler import Program
 from migrate.core import masked
 from migrate.engine.accounting.rejects import lone_rejects
@@ -23,6 +23,7 @@ from migrate.runtime import (
     duplicate_reason,
     format_keys,
     numbered,
+    picked,
     with_lookups,
 )
 from migrate.sources import Source
@@ -83,12 +84,9 @@ class QueriedRows:
 
     def lines(self, name: str, whys: dict[int, Why]) -> Iterator[tuple[bytes, dict[CauseKey, CauseCount]]]:
         source, rejected = self.sources[name], np.array(sorted(whys), np.int64)
-        for first, stored in numbered(source) if whys else ():
-            if len(rows := rejected[slice(*np.searchsorted(rejected, [first, first + len(stored)]))]):
-                key = source.decoder(stored.take(to_arrow(rows - first)), list(source.schema.key)).values.columns
-                yield lone_rejects(
-                    name, format_keys(source.schema, key, rows), rows, [whys[row] for row in rows.tolist()]
-                )
+        for rows, stored in picked(numbered(source), rejected):
+            key = source.decoder(stored, list(source.schema.key)).values.columns
+            yield lone_rejects(name, format_keys(source.schema, key, rows), rows, [whys[row] for row in rows.tolist()])
 
     def _fates(self, name: str, by_query: dict[str, Bytes]) -> tuple[Bytes, dict[int, Why]]:
         """Within one query, a row that reaches the result by any way has found a partner."""

@@ -14,7 +14,7 @@ from migrate.codec import Indexes, Mask, is_valid, single, to_arrow, to_numpy
 from migrate.core import as_text
 from migrate.engine.accounting import QueriedRows
 from migrate.engine.output import StepSource
-from migrate.runtime import Job, RuntimeContext, format_keys, numbered, scan
+from migrate.runtime import Job, RuntimeContext, format_keys, numbered, picked, scan
 from migrate.sources import Source
 from migrate.store import Fate
 
@@ -23,7 +23,7 @@ Untied = Counter[str]
 
 
 @dataclass(frozen=True)
-class DrivingKeys:
+class DrivingRows:
     keys: list[pa.Array]  # of every row
     kept: Mask  # by `where`
 
@@ -33,7 +33,7 @@ class DrivingKeys:
         return incomplete
 
 
-def driving_keys(context: RuntimeContext, source: Source) -> DrivingKeys:
+def driving_keys(context: RuntimeContext, source: Source) -> DrivingRows:
     root = context.program.root
     key = [root.rows.columns[name] for name in source.schema.key]
     conditions = [node for rule in root.rules if rule.role == "where" for node in rule.nodes]
@@ -47,7 +47,7 @@ def driving_keys(context: RuntimeContext, source: Source) -> DrivingKeys:
         kept.append(np.zeros(evaluation.frame(root.rows).size, np.bool_))
         kept[-1][evaluation.ancestor_rows(root.level, root.rows)] = True
     empty = [pa.nulls(0, column.type) for column in map(source.schema.find, source.schema.key) if column]
-    return DrivingKeys(
+    return DrivingRows(
         [pa.concat_arrays(list(each)) for each in zip(*parts, strict=True)] or empty, np.concatenate(kept)
     )
 
@@ -84,10 +84,7 @@ def rejected_upstream(
 
 def _rows_of(source: Source, rows: Indexes) -> tuple[dict[str, pa.Array], list[str]]:
     """Their columns by name, and their keys as rejects.csv has them."""
-    batches = []
-    for first, stored in numbered(source):
-        if len(own := rows[slice(*np.searchsorted(rows, [first, first + len(stored)]))]):
-            batches.append(source.decoder(stored.take(to_arrow(own - first)), source.names).values)
+    batches = [source.decoder(stored, source.names).values for _, stored in picked(numbered(source), rows)]
     table = pa.Table.from_batches(batches)
     labels = format_keys(source.schema, [single(table[name]) for name in source.schema.key], rows)
     return {name.upper(): single(table[name]) for name in table.column_names}, [*map(as_text, labels)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from migrate.compiler import Program
-from migrate.engine.accounting import BalanceSheet, Ledger, QueriedRows
+from migrate.engine.accounting import BalanceSheet, Ledger, QueriedRows, raise_fates
 from migrate.engine.outcomes import SliceComparison, SliceResult
 from migrate.store import AuditFiles, Fate, MaskedAmount, RunResult
 
@@ -32,7 +32,7 @@ class DeltaLedger(Ledger):
         if sent := comparison.sent:
             for source, rows, fates in [each for each in sent.fates if each[0] in self._sent]:
                 self._sent[source][rows[fates == Fate.WRITTEN]] = Fate.WRITTEN
-                np.maximum.at(self.fates[source], rows, fates)  # a `where` may keep a row only for change() U
+                raise_fates(self.fates[source], rows, fates)  # a `where` may keep a row only for change() U
             for sheet, amounts in zip(self._sent_sheets, sent.amounts, strict=True):
                 if amounts:
                     sheet.add(amounts)

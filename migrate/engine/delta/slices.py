@@ -14,7 +14,7 @@ from migrate.engine.outcomes import DELETED_GROUP, CauseCount, DeltaSetup, Slice
 from migrate.engine.output import unfit, write_parts
 from migrate.engine.partitions import Slice
 from migrate.engine.slice_evaluation import SliceEvaluation, WorkerSetup
-from migrate.runtime import NOT_WRITTEN, Evaluation, Frame, StagedRows, keys_of, rows_of
+from migrate.runtime import NOT_WRITTEN, Evaluation, Frame, StagedRows, keys_of
 from migrate.targets import TARGET_KINDS, null_flags
 
 
@@ -60,11 +60,7 @@ def evaluate_in_delta(setup: WorkerSetup, piece: Slice, work: Path) -> tuple[Sli
 
 
 def _again(setup: WorkerSetup, whole: SliceEvaluation, entities: Indexes, is_update: Mask) -> SliceEvaluation:
-    staged = {}
-    for level, each in whole.evaluation.staged.items():
-        own = np.flatnonzero(np.isin(each.entities, entities))
-        links = (column[own] for column in (each.rows, each.entities, each.ids, each.parents))
-        staged[level] = StagedRows(rows_of(each.stored, own) if each.stored and len(own) else None, *links)
+    staged = {level: rows.of(entities) for level, rows in whole.evaluation.staged.items()}
     sent = SliceEvaluation(setup, whole.piece, staged)
     for node in [node for node in sent.program.nodes if isinstance(node, ChangeCode)]:
         sent.evaluation.supply(node, take(pa.array(["I", "U"]), is_update.astype(np.int64)))

@@ -99,7 +99,7 @@ class OffsetAllocator:
     def group_key(self, group: int) -> str:
         """For a message about one of the target's groups."""
         met, keys = next(each for each in self._group_keys if group in each[0])
-        return _spelt_key(keys, int(np.searchsorted(met, group)))
+        return _shown_key(keys, int(np.searchsorted(met, group)))
 
     def closed(self, ends: Indexes, groups: Mask | bool = True) -> Indexes:
         """The extent of a file whose last entity ends there, with its trailers, block padding and closing byte."""
@@ -124,7 +124,7 @@ class OffsetAllocator:
         return [(name, order[starts[code] : starts[code + 1]]) for code, name in enumerate(names)]
 
     def _too_large(self, written: WrittenEntities, entity: int, extent: Indexes) -> MigrateError:
-        key = _spelt_key(written.keys, entity)
+        key = _shown_key(written.keys, entity)
         lines, size = self.closed(self.header + self.group_header + extent)
         return MigrateError(
             f"entity {key or written.entities[entity] + 1} alone makes a file of {lines:,} records and {size:,} bytes,"
@@ -191,5 +191,5 @@ class OffsetAllocator:
         return count
 
 
-def _spelt_key(columns: list[pa.Array], row: int) -> str:
+def _shown_key(columns: list[pa.Array], row: int) -> str:
     return ", ".join(from_data(format_values(values[row : row + 1])[0]) for values in columns)

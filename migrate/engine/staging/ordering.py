@@ -15,7 +15,7 @@ from migrate.core import Saved
 from migrate.database import connect
 from migrate.engine.staging.portions import Portion
 from migrate.layout import Schema
-from migrate.runtime import KeyHashes, RuntimeContext, hashes
+from migrate.runtime import KeyHashes, RuntimeContext, hashes, picked
 
 # Rows are sorted by these many columns beyond `order` and a key that is not unique. Only rows that still tie need more.
 _FIRST_COLUMNS = 3
@@ -50,10 +50,8 @@ def read_keys(context: RuntimeContext, portion: Portion, folder: Path) -> tuple[
 def read_ties(context: RuntimeContext, portion: Portion, tied: Indexes, folder: Path) -> Saved[list[list[pa.Array]]]:
     """A worker's task: the numbers and the further columns of the rows that may tie."""
     further, found = _sort_columns(context.program.schemas[portion.source])[1], []
-    for first, stored in portion.numbered():
-        if len(rows := tied[(tied >= first) & (tied < first + len(stored))]):
-            values = context.decoders[portion.source](stored.take(to_arrow(rows - first)), further).values
-            found.append([to_arrow(rows), *values.columns])
+    for rows, stored in picked(portion.numbered(), tied):
+        found.append([to_arrow(rows), *context.decoders[portion.source](stored, further).values.columns])
     return Saved(folder / f"ties-{portion.number}", found)
 
 
