@@ -78,6 +78,25 @@ def test_a_small_budget_and_another_arrival_order_change_nothing(job, monkeypatc
     assert all(min(counts) > 0 for counts in roomy[1].values())
 
 
+def test_children_that_many_parents_share_are_linked_alike_a_share_of_the_parents_at_a_time(job, monkeypatch):
+    mapping = """
+        sources: {A: {key: [ID]}, B: {}}
+        target: {protocol: protocol.yaml, file: load.txt}
+        max_rejects: 100%
+        from: A
+        records: [{record: R, from: B, match: {PART: PART}, shared: true, fields: {LINE: ID, TEXT: NOTE}}]
+    """
+    parents = {"ID": [0, *range(47)], "PART": [row % 6 for row in range(48)]}
+    children = {"NOTE": list(range(42)), "PART": [row % 7 for row in range(42)]}
+    monkeypatch.setattr(Budget, "of", lambda *_: Budget(1, 2**28, 1_500, 2**28))
+
+    assert job.run(mapping, PROTOCOL, A=parents, B=children)
+
+    pairs = [(key, note) for key in range(1, 47) for note in range(42) if (key + 1) % 6 == note % 7]
+    assert job.lines() == [f"{key:06}{note}" for key, note in pairs]
+    assert job.ledger() == {"A": (48, 46, 0, 2), "B": (42, 24, 0, 18)}
+
+
 def repeats(parts, memory, folder):
     """Each part is a list of batches."""
     kept = []
