@@ -64,9 +64,7 @@ def test_resume_with_nothing_saved_starts_afresh(insurer, tmp_path):
 def test_resume_refuses_whatever_has_changed(insurer, tmp_path, monkeypatch):
     project, out = shutil.copytree(insurer.folder, tmp_path / "project"), tmp_path / "out"
     mapping = project / "mapping.yaml"
-    mapping.write_text(
-        mapping.read_text().replace("POLICY.dat", '"${DATA}"').replace("ccsid: 37}", 'ccsid: "${PAGE}"}')
-    )
+    mapping.write_text(mapping.read_text().replace("POLICY.dat", "${DATA}").replace("ccsid: 37}", 'ccsid: "${PAGE}"}'))
     shutil.copy(project / "POLICY.dat", project / "OTHER.dat")
     monkeypatch.setenv("DATA", "POLICY.dat")
     monkeypatch.setenv("PAGE", "37")

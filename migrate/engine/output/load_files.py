@@ -33,12 +33,12 @@ class LoadFiles:
             for rule in target.reject_scope.rules
             if rule.level is target.files and not waits(rule) and not rule.late
         ]
-        framing = ControlRecords(context, self.allocator, [])
-        framing.check(early)
+        controls = ControlRecords(context, self.allocator, [])
+        controls.check(early)
         fields = [rule for record in target.header for rule in record.fields]
         if not (target.is_split or target.group_header or target.group_trailer or any(map(waits, fields))):
-            framing.check(fields)
-            framing.write(target.header)
+            controls.check(fields)
+            controls.write(target.header)
             self._checksum = Checksum(self.allocator.files[0].path)
 
     def note(self, written: WrittenEntities, placement: Placement, placed: WriteResult) -> None:
@@ -81,31 +81,31 @@ class LoadFiles:
         return evidence
 
     def finish(self) -> tuple[list[LoadFile], WriteResult]:
-        target, framing = self.target, ControlRecords(self.context, self.allocator, self._partial_aggregates)
-        framing.check(target.reject_scope.rules)
-        framing.write([*target.header, *target.group_header, *target.group_trailer, *target.trailer])
-        framing.pad()
-        self._keep_groups(framing)
+        target, controls = self.target, ControlRecords(self.context, self.allocator, self._partial_aggregates)
+        controls.check(target.reject_scope.rules)
+        controls.write([*target.header, *target.group_header, *target.group_trailer, *target.trailer])
+        controls.pad()
+        self._keep_groups(controls)
         files = []
         for file, (lines, size), totals in zip(
-            self.allocator.files, framing.extents.tolist(), framing.totals(), strict=True
+            self.allocator.files, controls.extents.tolist(), controls.totals(), strict=True
         ):
             sha256 = (self._checksum or Checksum(file.path)).advance(size)
             files.append(
                 LoadFile(target=target.name, path=file.name, bytes=size, lines=lines, sha256=sha256, totals=totals)
             )
-        return files, framing.tally()
+        return files, controls.tally()
 
-    def _keep_groups(self, framing: ControlRecords) -> None:
+    def _keep_groups(self, controls: ControlRecords) -> None:
         """A delta that deletes an entity needs these values again."""
         shared = [node for node in self.target.partial_aggregates if node.how == "same"]
-        columns = {node.kept_as: framing.evaluation.column(node, self.target.groups) for node in shared}
+        columns = {node.kept_as: controls.evaluation.column(node, self.target.groups) for node in shared}
         if self.target.split_value:
             columns[SPLIT_VALUE] = take(
-                texts([self._split_values[file.number] for file in framing.files]), framing.group_files
+                texts([self._split_values[file.number] for file in controls.files]), controls.group_files
             )
         if columns:
-            table = pa.table(columns).take(to_arrow(np.argsort(framing.group_numbers)))
+            table = pa.table(columns).take(to_arrow(np.argsort(controls.group_numbers)))
             with pa.ipc.new_file(str(self.audit.groups(self.target.number)), table.schema) as file:
                 file.write_table(table)
 

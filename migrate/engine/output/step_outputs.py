@@ -142,12 +142,12 @@ def finish_step_outputs(
     for number, step_output in enumerate(program.step_outputs):
         unfinished, own = folder.work / _folder_name(step_output), [each[number] for each in parts]
         if not step_output.keys:
-            own = [write_part(unfinished, 0, step_output.schema, _framing_rows(step_output, loads[step_output.target]))]
+            own = [write_part(unfinished, 0, step_output.schema, _control_rows(step_output, loads[step_output.target]))]
         snapshot = finish_snapshot(StepSource(step_output, {}), unfinished, own)
         snapshot.snapshot(Extraction(_kept_in(folder, step_output)))
 
 
-def _framing_rows(step_output: StepOutput, load: "LoadFiles") -> Iterator[Rows]:
+def _control_rows(step_output: StepOutput, load: "LoadFiles") -> Iterator[Rows]:
     from migrate.targets import record_batches
 
     for file in load.allocator.files:
