@@ -50,7 +50,7 @@ def code_tables(path: Path, inputs: Inputs, *, refresh: bool) -> CodeTables:
                 "was saved while the rows were counted, so it is left as it is. Try again.", Place(workbook)
             )
         save(own, grids_of(workbook))
-    return CodeTables(tuple(tables), left_out, path.parent)
+    return CodeTables(tuple(tables), left_out, path.parent, tuple(preview.job.python_code))
 
 
 def _stamp(path: Path) -> object:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrate.core import Place, UsageError, nearest, writing_to
+from migrate.functions import PythonCode
 from migrate.profiler.codes.reading import Grid, grid_named, lines_of_grid, read_grids
 from migrate.profiler.codes.sheet import CodeSheet, is_open
 from migrate.profiler.review import Line, write_workbook
@@ -73,6 +74,7 @@ class CodeTables:
     tables: tuple[CodeTable, ...]
     left_out: Mapping[str, str]  # why each other table that rules look up has no sheet
     folder: Path  # of the mapping
+    python_code: tuple[PythonCode, ...]  # that ran
 
     def table(self, name: str) -> CodeTable:
         for table in self.tables:

@@ -14,6 +14,8 @@ _LINES_SHOWN = 8
 
 def show_codes(result: CodeTables) -> None:
     screen = console()
+    for code in result.python_code:
+        say(screen, f"Ran Python code: {code}")
     for table in result.tables:
         _show_table(screen, table)
         if table.read_from:
