@@ -41,12 +41,12 @@ def run(
 
     Example: migrate run mapping.yaml --out rehearsal-1
     """
+    gc.disable()  # imports make many objects and no garbage
     from migrate.engine import head_start
 
     if memory is None and cluster is None:
         head_start(mapping, workers, limit)
 
-    gc.disable()  # imports make many objects and no garbage
     from migrate.api.run import run as run_mapping
     from migrate.report import show_run, showing_progress
     from migrate.store import RunResult

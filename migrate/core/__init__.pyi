@@ -1,3 +1,4 @@
+from .allocator import keep_freed_memory as keep_freed_memory
 from .days import FIRST_DAY as FIRST_DAY
 from .days import LAST_DAY as LAST_DAY
 from .days import MICROS_A_DAY as MICROS_A_DAY

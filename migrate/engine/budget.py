@@ -71,8 +71,8 @@ class Budget:
 
 
 def is_small(stored_bytes: int, limit: int | None) -> bool:
-    """Whether starting processes would take longer than the work."""
-    return stored_bytes < 16 * MIB or (limit is not None and limit <= 10_000)
+    """Whether starting processes would take longer than the work. Under a low limit, that is only the staging."""
+    return stored_bytes < (128 if limit is not None and limit <= 10_000 else 16) * MIB
 
 
 def machine_memory() -> int:

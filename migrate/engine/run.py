@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -161,7 +161,7 @@ class _Run:
         with self.timeline.stage("extract"):
             keep_description(job, self.audit)
             sources = extract(job, self.folder, self.budget, self.timeline, result)
-        workers = self.settings.pool or stack.enter_context(self._own_workers(sources))
+        workers = self.settings.pool or stack.enter_context(local_workers(self._worker_count(sources)))
         result.workers = len(workers)
         with self.timeline.stage("partition"):
             staged = work / "staged"
@@ -272,13 +272,9 @@ class _Run:
             deliver(self.job, self.folder, finished, result)
         return problems
 
-    def _own_workers(self, sources: dict[str, Source]) -> AbstractContextManager[list[Worker]]:
-        """Under a low --limit, threads can share the staging, unless a user's function might not expect them."""
-        size = sum(source.size() for source in sources.values())
-        if self.settings.workers is not None or not is_small(size, self.settings.limit):
-            return local_workers(self.budget.workers)
-        alone = is_small(size, None) or self.job.functions or self.job.python_code
-        return local_workers(1 if alone else self.budget.workers, threads=True)
+    def _worker_count(self, sources: dict[str, Source]) -> int:
+        small = is_small(sum(source.size() for source in sources.values()), self.settings.limit)
+        return 1 if self.settings.workers is None and small else self.budget.workers
 
     def _warm_up(self, queue: TaskQueue, program: Program, entities: int) -> None:
         """Only where each worker is sure to have rows enough to compile its rules for."""

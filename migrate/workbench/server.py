@@ -1,7 +1,5 @@
 """The web application: one page for all screens, and the project's reports."""
 
-import ctypes
-import platform
 import socket
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from fastapi.responses import FileResponse, PlainTextResponse, Response
 from nicegui import app, ui
 
 from migrate.api import Project, Workspace
-from migrate.core import MigrateError
+from migrate.core import MigrateError, keep_freed_memory
 from migrate.workbench.data_screen import DataScreen
 from migrate.workbench.guard import Guard
 from migrate.workbench.mapping_screen import MappingScreen
@@ -23,18 +21,12 @@ from migrate.workbench.screen import Screen, templates
 SCREENS: dict[str, type[Screen]] = {
     screen.name: screen for screen in (OverviewScreen, DataScreen, MappingScreen, ReviewScreen, RunsScreen)
 }
-_M_MMAP_THRESHOLD = -3  # from malloc.h
 _RECONNECT_SECONDS = 60  # a tab's unsaved edits are kept that long
 
 
-def _return_freed_memory() -> None:
-    """Left to itself, glibc keeps freed blocks of up to 32 MiB for each thread that has read a source."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
-
-
 def serve(project: Project, listener: socket.socket, token: str) -> None:
-    _return_freed_memory()
+    # Left to itself, glibc keeps freed blocks of up to 32 MiB for each thread that has read a source.
+    keep_freed_memory(block=2**20, in_all=2**17)
     workspace, site = Workspace(project), FastAPI(openapi_url=None)
     style = templates().get_template("workbench.css").render()
 

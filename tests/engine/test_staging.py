@@ -197,19 +197,6 @@ def test_many_portions_give_what_one_gives(job, monkeypatch, line_end, shared, w
 
 
 @pytest.mark.slow
-def test_a_low_limit_on_large_sources_is_staged_by_threads(job, monkeypatch):
-    mapping = fixed_files(job, "")
-    _, expected = whole_outcome(job, mapping, limit=20)
-    monkeypatch.setattr("migrate.engine.budget.MIB", 1)
-    monkeypatch.setattr("migrate.engine.budget.cores", lambda: 2)
-    monkeypatch.setattr("migrate.sources.fixed.BATCH_BYTES", 200)
-
-    result, found = whole_outcome(job, mapping, limit=20)
-
-    assert result.workers == 2 and found[:2] == expected[:2]
-
-
-@pytest.mark.slow
 def test_a_worker_that_dies_while_it_stages_is_replaced(job):
     fixed, once = fixed_files(job, ""), job.folder / "died"
 

@@ -1,11 +1,11 @@
-"""Starts a large job's workers before this process loads its libraries, so that they all load theirs at once."""
+"""Starts a large job's workers at the start of a command, so that they are ready when the mapping is."""
 
 from contextlib import suppress
 from pathlib import Path
 
 from migrate.core import MigrateError, load_yaml
 from migrate.engine.budget import Budget, is_small
-from migrate.engine.workers.pool import start_early
+from migrate.engine.workers.processes import start_early
 
 
 def head_start(mapping: Path, workers: int | None, limit: int | None) -> None:
@@ -14,5 +14,6 @@ def head_start(mapping: Path, workers: int | None, limit: int | None) -> None:
         files = [
             mapping.parent / source["file"] for source in load_yaml(mapping)["sources"].values() if "file" in source
         ]
-        if workers or not is_small(sum(file.stat().st_size for file in files), limit):
-            start_early(Budget.of(None, workers).workers)
+        is_large = not is_small(sum(file.stat().st_size for file in files), limit)
+        if (workers or is_large) and (count := Budget.of(None, workers).workers) > 1:
+            start_early(count)

@@ -11,8 +11,12 @@ from importlib import import_module
 from queue import SimpleQueue
 from typing import BinaryIO
 
+from migrate.core import keep_freed_memory
+
 
 def serve() -> None:
+    # Or each partition's arrays would be handed back to the system, and zeroed again for the next.
+    keep_freed_memory(block=2**25, in_all=2**27)
     if hasattr(os, "nice"):
         os.nice(5)  # every worker waits on the engine, which starts up and lays out alone
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -24,6 +28,7 @@ def serve() -> None:
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     gc.disable()  # imports make many objects and no garbage
     load_tasks()  # while the engine starts up
+    import_module("migrate.codec").load_kernels()
     gc.freeze()
     gc.set_threshold(50_000)
     gc.enable()
