@@ -2,28 +2,21 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from migrate.codec import Indexes, to_arrow, to_numpy
+from migrate.codec import Indexes
 from migrate.compiler import Entry, SourceRows
+from migrate.engine.parts import NO_RUNS, Part, PartFiles, Runs
 from migrate.runtime import NO_ROWS, StagedRows, by_bucket, rows_of
-from migrate.store import LINKS
 
 ORPHANS_PER_PARTITION = 5_000
-_MAPPED_FOR_A_RUN = 2**22  # the system maps far more of a file than is read
-
-# A line for each run of rows that go to one partition: that partition, the part, its batch, the start and the count.
-Runs = NDArray[np.int32]
-_NO_RUNS: Runs = np.empty((0, 5), np.int32)
 
 
 @dataclass(frozen=True)
@@ -61,14 +54,13 @@ class Links:
 
 @dataclass
 class Partitions:
-    """An entry's rows are in *parts*: pairs of files, each written by one task."""
-
     folder: Path
     size: int  # in entities
-    memory: int  # that reading one may map
     driving: int  # how many of the entities are the driving source's rows
     slices: list[Slice] = field(default_factory=list)
     runs: dict[int, Runs] = field(default_factory=dict)  # by entry, in the order of their partitions
+    schemas: dict[int, pa.Schema | None] = field(default_factory=dict)  # by entry, of its stored rows
+    parts: dict[int, int] = field(default_factory=dict)  # how many each entry has
     _reserved: int = 0
 
     def reserve(self, rows: int) -> int:
@@ -81,12 +73,13 @@ class Partitions:
         size, end = ORPHANS_PER_PARTITION if top else self.size, first + count
         self.slices += [Slice(top, start, min(start + size, end)) for start in range(first, end, size)]
 
-    def add_parts(self, entry: Entry, parts: Sequence[Runs]) -> None:
-        runs = np.concatenate([_NO_RUNS, *parts])
-        self.runs[entry.number] = runs[np.argsort(runs[:, 0], kind="stable")]
+    def add_parts(self, entry: Entry, parts: Sequence[Part]) -> None:
+        runs = np.concatenate([NO_RUNS, *(part.runs for part in parts)])
+        self.runs[entry.number], self.parts[entry.number] = runs[np.argsort(runs[:, 0], kind="stable")], len(parts)
+        self.schemas[entry.number] = next((part.schema for part in parts if part.schema is not None), None)
 
-    def links_of(self, entry: Entry) -> int:
-        return int(self.runs[entry.number][:, 4].sum(dtype=np.int64))
+    def files(self, entry: Entry) -> PartFiles:
+        return PartFiles(self.folder, entry.number)
 
     def of(self, entities: Indexes | int) -> Indexes:
         """The partition of each entity."""
@@ -100,78 +93,43 @@ class Partitions:
         runs = {entry: self._runs_of(entry, slices[0], slices[-1]) for entry in self.runs} if slices else {}
         return replace(self, slices=slices, runs=runs)
 
-    def write(self, entry: Entry, part: int, batches: Iterable[Links]) -> Runs:
-        """Each batch is put in the order of its rows' partitions."""
-        runs, staged = [_NO_RUNS], None
-        rows_file, links_file = self._files(entry, part)
-        with ExitStack() as closing:
-            linked = closing.enter_context(pa.ipc.new_file(links_file, LINKS))
-            for number, links in enumerate(batches):
-                partitions = self.of(links.entities)
-                order, cuts = by_bucket(partitions, int(partitions.max(initial=0)) + 1)
-                columns = [values.take(order) for values in (links.rows, links.entities, links.ids, links.parents)]
-                staged = staged or closing.enter_context(pa.ipc.new_file(rows_file, links.stored.schema))
-                staged.write(rows_of(links.stored, links.places.take(order)))
-                linked.write(pa.RecordBatch.from_arrays(list(map(to_arrow, columns)), schema=LINKS))
-                met = np.flatnonzero(np.diff(cuts))
-                lines = np.broadcast_arrays(met, part, number, cuts[met], np.diff(cuts)[met])
-                runs.append(np.stack(lines, axis=1).astype(np.int32))
-        return np.concatenate(runs)
+    def write(self, entry: Entry, part: int, batches: Iterable[Links]) -> Part:
+        return self.files(entry).write(part, map(self._by_partition, batches))
 
     def load(self, piece: Slice, entries: Iterable[Entry], *, stored: bool = True) -> dict[SourceRows, StagedRows]:
         """Without `stored`, only their links."""
         return {entry.rows: self._staged(piece, entry, stored) for entry in entries if entry.source}
 
-    def link_files(self, entry: Entry) -> list[str]:
-        return [self._files(entry, part)[1] for part in np.unique(self.runs[entry.number][:, 1]).tolist()]
-
     def delete(self) -> None:
-        for path in self.folder.glob("part-*.arrow"):
+        for path in self.folder.glob("part-*"):
             with suppress(OSError):  # a cluster's worker may still have it open
                 path.unlink()
+
+    def _by_partition(self, links: Links) -> tuple[pa.RecordBatch, Indexes, Indexes]:
+        partitions = self.of(links.entities)
+        order, cuts = by_bucket(partitions, int(partitions.max(initial=0)) + 1)
+        matrix = np.stack([links.rows, links.entities, links.ids, links.parents], axis=1)
+        return rows_of(links.stored, links.places.take(order)), matrix.take(order, axis=0), cuts
 
     def _staged(self, piece: Slice, entry: Entry, stored: bool) -> StagedRows:
         if not len(runs := self._runs_of(entry.number, piece, piece)):
             return NO_ROWS
-        rows, links = self._copied(entry, runs, 0) if stored else None, self._copied(entry, runs, 1)
-        entities = to_numpy(links["entity"])
+        files = self.files(entry)
+        rows, links = files.rows(runs, self.schemas[entry.number]) if stored else None, files.links(runs)
+        entities = links[1]
         wanted = (entities >= piece.first) & (entities < piece.end)
         if entry.number == piece.top:
             order = np.empty(len(piece), np.int64)
             order[entities[wanted] - piece.first] = np.flatnonzero(wanted)
         elif wanted.all():
-            return StagedRows(rows, *map(to_numpy, links.columns))
+            return StagedRows(rows, *np.ascontiguousarray(links))
         else:
             order = np.flatnonzero(wanted)
-        return StagedRows(None if rows is None else rows_of(rows, order), *map(to_numpy, rows_of(links, order).columns))
+        return StagedRows(None if rows is None else rows_of(rows, order), *(column[order] for column in links))
 
     def _runs_of(self, entry: int, first: Slice, last: Slice) -> Runs:
-        runs = self.runs.get(entry, _NO_RUNS)  # a later entry may not be staged yet
+        runs = self.runs.get(entry, NO_RUNS)  # a later entry may not be staged yet
         start, end = (
             bisect_left(runs, each, key=itemgetter(0)) for each in (self.of(first.first), self.of(last.first) + 1)
         )
         return runs[start:end]
-
-    def _copied(self, entry: Entry, runs: Runs, file: int) -> pa.RecordBatch:
-        copies, at_once = [], self.memory // _MAPPED_FOR_A_RUN + 1
-        for start in range(0, len(runs), at_once):
-            mapped = []
-            for part, own in groupby(runs[start : start + at_once].tolist(), itemgetter(1)):
-                with pa.memory_map(self._files(entry, part)[file]) as source:
-                    reader = pa.ipc.open_file(source)
-                    mapped += [reader.get_batch(number).slice(first, count) for *_, number, first, count in own]
-            copies.append(pa.concat_batches(mapped))
-        return copies[0] if len(copies) == 1 else pa.concat_batches(copies)
-
-    def _files(self, entry: Entry, part: int) -> tuple[str, str]:
-        """Of its rows and of their links, which have the same batches."""
-        stem = self.folder / f"part-{entry.number}-{part}"
-        return f"{stem}-rows.arrow", f"{stem}-links.arrow"
-
-
-def keep_links(parts: list[str], path: Path) -> None:
-    """A worker's task: an entry's links in one file, for the audit."""
-    with pa.ipc.new_file(str(path), LINKS) as writer:
-        for part in parts:
-            with pa.memory_map(part) as file:
-                writer.write(pa.ipc.open_file(file).read_all())

@@ -9,7 +9,8 @@ import numpy as np
 from migrate.codec import Indexes
 from migrate.compiler import Entry
 from migrate.core import Saved
-from migrate.engine.partitions import Links, Partitions, Runs
+from migrate.engine.partitions import Links, Partitions
+from migrate.engine.parts import Part
 from migrate.engine.staging.ordering import entities_of
 from migrate.engine.staging.parents import Parents, Share
 from migrate.engine.staging.portions import Portion
@@ -40,7 +41,7 @@ class Matched:
     set_aside: list[Saved[StagedRows]] = field(default_factory=list)  # their `parents` are those of the index
 
 
-def regroup_driving_rows(context: RuntimeContext, portion: Portion, partitions: Partitions, order: Path) -> Runs:
+def regroup_driving_rows(context: RuntimeContext, portion: Portion, partitions: Partitions, order: Path) -> Part:
     def batches() -> Iterator[Links]:
         for first, stored in portion.numbered():
             entities, places = entities_of(order, first, len(stored)), np.arange(len(stored))
@@ -51,7 +52,7 @@ def regroup_driving_rows(context: RuntimeContext, portion: Portion, partitions: 
 
 def match_children(
     context: RuntimeContext, portion: Portion, partitions: Partitions, matching: Matching, part: int, first_orphan: int
-) -> tuple[Runs, Matched]:
+) -> tuple[Part, Matched]:
     entry, matched = context.program.entry(matching.entry), Matched(first_orphan)
     if matching.checks_key:
         matched.hashes = KeyHashes(partitions.folder / f"hashes-{entry.number}-{part}", portion.first)

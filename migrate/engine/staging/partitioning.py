@@ -22,7 +22,8 @@ from migrate.compiler import Entry, Item
 from migrate.core import Saved
 from migrate.engine.accounting import QueriedRows, balances_of, exact_sum, keep_conflicts, kept_suspects
 from migrate.engine.budget import Budget
-from migrate.engine.partitions import Partitions, Runs, keep_links
+from migrate.engine.partitions import Partitions
+from migrate.engine.parts import Part, count_links
 from migrate.engine.staging import linking
 from migrate.engine.staging.crowds import Crowds, TooManyPairs
 from migrate.engine.staging.ordering import (
@@ -82,7 +83,7 @@ class Staging(AbstractContextManager["Staging"]):
         self._setup, self._order = tasks.save_setup(self._scratch, self.context), self._scratch / "entities"
         self._keys = [self._submit("keys", read_keys, each, self._scratch) for each in self._portions_of(self.root)]
         self._suspects = Suspects()
-        self._regrouping: list[Future[Runs]] | None = None
+        self._regrouping: list[Future[Part]] | None = None
 
     def stage(self, size: int | None, queried: QueriedRows) -> Partitions:
         """`size` is that of a resumed run's partitions."""
@@ -91,7 +92,7 @@ class Staging(AbstractContextManager["Staging"]):
         has_lists = any(isinstance(node, Item) for node in self.program.nodes)
         size = size or self.budget.entities_per_partition(count, stored_bytes, has_lists)
         while True:
-            partitions = Partitions(self.folder, size, self.budget.partition // 4, count)
+            partitions = Partitions(self.folder, size, count)
             is_unique = self.program.schemas[self.root.rows.source].unique
             self._suspects = Suspects({self.root.rows.source: tied} if is_unique else {})
             try:
@@ -112,8 +113,8 @@ class Staging(AbstractContextManager["Staging"]):
             self.queue.submit(
                 "links",
                 f"the links of {entry.source}",
-                keep_links,
-                partitions.link_files(entry),
+                partitions.files(entry).keep_links,
+                partitions.parts[entry.number],
                 self.audit.links(entry.number),
             )
             for entry in self.program.source_entries
@@ -173,10 +174,10 @@ class Staging(AbstractContextManager["Staging"]):
         assert entry.parent is not None
         source, parent_keys = entry.rows.source, self._parent_keys(entry, partitions)
         holder, portions = entry.parent.holder, self._portions_of(entry)
-        candidates = partitions.driving if holder is self.root else partitions.links_of(holder)
+        candidates = partitions.driving if holder is self.root else count_links(partitions.runs[holder.number])
         shares = candidates * BYTES_PER_PARENT // self.budget.staging + 1
         checks_key = self.program.schemas[source].unique and source not in self._suspects.same_key
-        parts: list[Runs] = []
+        parts: list[Part] = []
         hashes: list[KeyHashes] = []
         next_id = linking.FEW_PARENTS * self.read[source]
         for share in (Share(number, shares) for number in range(shares)):
@@ -198,8 +199,8 @@ class Staging(AbstractContextManager["Staging"]):
                 for part, each in enumerate(portions, len(parts))
             ]
             set_aside = []
-            for runs, matched in _results(matches):
-                parts.append(runs)
+            for written, matched in _results(matches):
+                parts.append(written)
                 partitions.add_entities(entry.number, matched.first_orphan, matched.orphans)
                 self._suspects.two_parents.setdefault(entry.number, []).extend(matched.two_parents)
                 hashes += [matched.hashes] if matched.hashes else []
@@ -210,7 +211,7 @@ class Staging(AbstractContextManager["Staging"]):
                 crowds = Crowds(self.context, entry, parents.mapped, set_aside, self._suspects, most_links)
                 crowds.thin_out(partitions)
                 parts.append(partitions.write(entry, len(parts), crowds.links(next_id)))
-                next_id += int(parts[-1][:, -1].sum())
+                next_id += count_links(parts[-1].runs)
         partitions.add_parts(entry, parts)
         if checks_key:
             self._suspects.same_key[source] = self._repeats(entry, hashes)
