@@ -239,7 +239,7 @@ def test_bench_ends_the_work_on_whole_sources_before_the_stage_that_it_scales_up
         time.sleep(0.05)
         events.append("links")
 
-    monkeypatch.setattr("migrate.engine.staging.partitioning.keep_links", keep_links)
+    monkeypatch.setattr("migrate.engine.parts.PartFiles.keep_links", keep_links)
     mapping = job.write("mapping.yaml", fixed_files(job, ""))
 
     migrate.bench(mapping, workers=1, progress=lambda stage, *_: events.append(stage))

@@ -96,7 +96,7 @@ class Ledger:
             for lines, causes in self.queried.lines(source, whys):
                 self._list_rejects(lines, causes)
         for source, fates in self.fates.items():
-            counts = {fate: int(np.count_nonzero(fates == fate)) for fate in Fate}
+            counts = {fate: int(np.count_nonzero(fates == int(fate))) for fate in Fate}
             if counts[Fate.UNSEEN]:
                 raise MigrateError(
                     f"{counts[Fate.UNSEEN]:,} rows of {source} are not accounted for. Report this fault."

@@ -160,14 +160,15 @@ class OffsetAllocator:
         opens = np.diff(groups[entities], prepend=run_group) != 0
         gaps = opens[:, None] * (self.group_trailer + self.group_header)
         gaps[0] -= 0 if file.entities else self.group_trailer
-        ends = file.end + np.cumsum(gaps + extents[entities], axis=0)
+        extents = extents.take(entities, axis=0)
+        ends = file.end + np.cumsum(gaps + extents, axis=0)
         count = len(entities)
         for unit, limit in enumerate(limits):
             count = min(count, int(np.searchsorted(self.closed(ends)[:, unit], limit, "right"))) if limit else count
         if not count:
             return 0
         entities, opens, ends = entities[:count], opens[:count], ends[:count]
-        starts, nth, opened = ends - extents[entities], np.cumsum(opens), int(opens.sum())
+        starts, nth, opened = ends - extents[:count], np.cumsum(opens), int(opens.sum())
         headers, new_groups = starts[opens] - self.group_header, self.groups + np.arange(opened)
         in_file = file.entities + 1 + np.arange(count)
         # Each entity's group: the one that was open, or the nth to open here.

@@ -27,6 +27,7 @@ from migrate.codec import (
 from migrate.compiler import Numbering, PartialAggregate, Record, RejectScope, Rule, Target
 from migrate.core import MigrateError, masked
 from migrate.engine.outcomes import Placement, WriteResult
+from migrate.engine.output.disk_hints import filling
 from migrate.engine.slice_evaluation import SliceEvaluation
 from migrate.mapping import Counted
 from migrate.runtime import NOT_WRITTEN, Evaluation, Sums, first_of_each, holder_of, keys_of
@@ -194,7 +195,8 @@ def _copy(
         record: np.searchsorted(slice_evaluation.evaluation.ancestor_rows(record.level, root), entities).tolist()
         for record in records
     }
-    breaks = (1 + np.flatnonzero((files[1:] != files[:-1]) | (offsets[1:] != (offsets + np.diff(edges))[:-1]))).tolist()
+    ends = offsets + np.diff(edges)
+    breaks = (1 + np.flatnonzero((files[1:] != files[:-1]) | (offsets[1:] != ends[:-1]))).tolist()
     buffer = np.empty(np.diff(edges[chunks]).max(initial=0), np.uint8)
     with ExitStack() as closing:
         opened: dict[int, FileIO] = {}
@@ -209,6 +211,8 @@ def _copy(
                             closing.close()
                             opened.clear()
                         opened[file] = closing.enter_context(paths[file].open("rb+", buffering=0))
+                        if len(paths) == 1:  # the slice's bytes then lie together
+                            closing.enter_context(filling(opened[file], int(offsets[start]), int(ends.max())))
                     write_at(opened[file], int(offsets[start]), buffer[edges[start] - base : edges[stop] - base].data)
 
 

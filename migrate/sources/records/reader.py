@@ -87,7 +87,8 @@ class RecordReader:
     def bytes_at(self, rows: Indexes, hidden: Mask | None) -> Iterator[bytes]:
         if self.is_plain:
             for records in self.plain_records_at(rows):
-                yield from map(bytes, (records if hidden is None else records.without(hidden, self.types.blank)).matrix)
+                matrix = (records if hidden is None else records.without(hidden, self.types.blank)).matrix
+                yield from matrix.view(f"V{self.layout.length}")[:, 0].tolist()
             return
         first, form = 0, self.framing.format
         for chunk, found in self._chunks() if len(rows) else ():

@@ -1,0 +1,25 @@
+"""Tells Linux what is being written. These are only hints: the flush before each checkpoint makes the bytes safe."""
+
+import ctypes
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import FileIO
+
+_LEAST_BYTES = 2**20
+_KEEP_SIZE, _START_WRITING = 1, 2  # FALLOC_FL_KEEP_SIZE and SYNC_FILE_RANGE_WRITE
+
+
+@contextmanager
+def filling(file: FileIO, start: int, end: int) -> Iterator[None]:
+    """Room that is reserved at once is cheaper to fill. And each worker sends its own bytes on their way to the disk.
+
+    `os` has neither call. Its `posix_fallocate` writes zeros where the file system cannot reserve.
+    """
+    if sys.platform != "linux" or end - start < _LEAST_BYTES:
+        yield
+        return
+    libc, extent = ctypes.CDLL(None), (ctypes.c_int64(start), ctypes.c_int64(end - start))
+    libc.fallocate(file.fileno(), _KEEP_SIZE, *extent)
+    yield
+    libc.sync_file_range(file.fileno(), *extent, _START_WRITING)
