@@ -61,16 +61,16 @@ class Partitions:
     runs: dict[int, Runs] = field(default_factory=dict)  # by entry, in the order of their partitions
     schemas: dict[int, pa.Schema | None] = field(default_factory=dict)  # by entry, of its stored rows
     parts: dict[int, int] = field(default_factory=dict)  # how many each entry has
-    _reserved: int = 0
 
-    def reserve(self, rows: int) -> int:
-        """The first of enough numbers for that many orphans, so that no task waits for another's count."""
-        first = self.driving + self._reserved
-        self._reserved += -(-rows // ORPHANS_PER_PARTITION) * ORPHANS_PER_PARTITION
-        return first
+    @property
+    def next_entity(self) -> int:
+        """Where the next entry's orphans start."""
+        beyond = self.slices[-1].end - self.driving if self.slices else 0
+        return self.driving + -(-beyond // ORPHANS_PER_PARTITION) * ORPHANS_PER_PARTITION
 
-    def add_entities(self, top: int, first: int, count: int) -> None:
-        size, end = ORPHANS_PER_PARTITION if top else self.size, first + count
+    def add_entities(self, top: int, count: int) -> None:
+        first, size = (self.next_entity, ORPHANS_PER_PARTITION) if top else (0, self.size)
+        end = first + count
         self.slices += [Slice(top, start, min(start + size, end)) for start in range(first, end, size)]
 
     def add_parts(self, entry: Entry, parts: Sequence[Part]) -> None:

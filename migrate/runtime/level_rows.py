@@ -78,6 +78,9 @@ def _sorted(evaluation: NodeValues, level: KeptRows, above: RowSet, kept: Indexe
     if schema and frame.stored and not (schema.unique and all(not key.null_count for key, _ in keys)):
         names = [name for name in schema.names if name not in schema.key]
         rest = evaluation.context.decoders[schema.name](frame.stored.take(to_arrow(kept)), names).values
+        if schema.unique:  # duplicates keep the source's order, whether or not the slice has a key that is NULL
+            is_whole = np.logical_and.reduce([is_valid(key) for key, _ in keys[len(level.order) :]])
+            rest = rest.take(to_arrow(np.arange(len(kept)), ~is_whole))
         keys += [(values, False) for values in rest.columns]
     return kept[sort_order([(to_arrow(parents), False), *keys])]
 

@@ -188,8 +188,7 @@ def test_many_portions_give_what_one_gives(job, monkeypatch, line_end, shared, w
 
     result, found = whole_outcome(job, mapping, workers=workers)
 
-    assert found[:2] == expected[:2]
-    assert sorted(found[2].splitlines()) == sorted(expected[2].splitlines())
+    assert found == expected
     assert len([task for task in result.tasks if task.name == "regroup" and task.worker]) > 30
     assert all(min(counts) > 0 for counts in job.ledger().values())
     assert migrate.verify(job.out)
@@ -226,6 +225,31 @@ def test_ctrl_c_while_workers_stage_is_not_taken_for_their_death(job, caplog):
 
     assert "was interrupted" in (job.out / "run.json").read_text()
     assert "died" not in caplog.text
+
+
+def test_shares_of_parents_change_no_byte_of_the_rejects(job, monkeypatch):
+    mapping = fixed_files(job, "")
+    _, expected = whole_outcome(job, mapping)
+    monkeypatch.setattr(Budget, "of", lambda *_: Budget(1, 2**28, 6_000, 2**28))
+    monkeypatch.setattr(Budget, "entities_per_partition", lambda *_: 60)
+
+    assert whole_outcome(job, mapping)[1] == expected
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_duplicate_children_are_listed_in_the_order_of_their_source(job, monkeypatch, size):
+    monkeypatch.setattr(Budget, "entities_per_partition", lambda *_: size)
+    mapping = """
+        sources: {A: {key: [ID]}, B: {key: [NO]}}
+        target: {protocol: protocol.yaml, file: load.txt}
+        max_rejects: 100%
+        from: A
+        records: [{record: R, from: B, match: {OWNER: ID}, fields: {LINE: 0, TEXT: NOTE}}]
+    """
+    children = {"NO": [7, 7, None, None], "OWNER": [1, 1, 2, 2], "NOTE": ["b", "a", "d", "c"]}
+    assert job.run(mapping, PROTOCOL, A={"ID": [1, 2]}, B=children)
+    assert [line["row"] for line in job.rejects() if line["source"] == "B"] == ["1", "2"]
+    assert [line[6:].strip() for line in job.lines()] == ["c", "d"]
 
 
 def test_a_cluster_with_no_memory_to_spare_has_a_worker_to_stage():

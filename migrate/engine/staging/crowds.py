@@ -99,7 +99,7 @@ class Crowds:
 
     def _survey(self, in_crowd: Mask, partitions: Partitions) -> Indexes:
         """The outlook of each parent."""
-        entry, context, ids = self.entry, self.context, self.parents.links[:-1, 1]
+        entry, context, ids = self.entry, self.context, self.parents.links[:, 1]
         assert entry.parent is not None
         if not can_foresee(parent := entry.parent):
             return np.full(len(ids), Outlook.OPEN)

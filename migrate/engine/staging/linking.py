@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from migrate.codec import Indexes
 from migrate.compiler import Entry
@@ -28,17 +29,18 @@ class Matching:
     parents: Saved[Parents]
     share: Share
     checks_key: bool
+    folder: Path  # for scratch files
 
 
 @dataclass
 class Matched:
     """What came of one portion."""
 
-    first_orphan: int
-    orphans: int = 0
     hashes: KeyHashes | None = None  # of its own unique keys
     two_parents: list[Indexes] = field(default_factory=list)  # the rows that have several
-    set_aside: list[Saved[StagedRows]] = field(default_factory=list)  # their `parents` are those of the index
+    # Rows that are set aside, by the first row of their batch. Their `parents` are those of the index.
+    orphans: dict[int, Saved[StagedRows]] = field(default_factory=dict)
+    crowded: dict[int, Saved[StagedRows]] = field(default_factory=dict)
 
 
 def regroup_driving_rows(context: RuntimeContext, portion: Portion, partitions: Partitions, order: Path) -> Part:
@@ -51,44 +53,52 @@ def regroup_driving_rows(context: RuntimeContext, portion: Portion, partitions: 
 
 
 def match_children(
-    context: RuntimeContext, portion: Portion, partitions: Partitions, matching: Matching, part: int, first_orphan: int
+    context: RuntimeContext, portion: Portion, partitions: Partitions, matching: Matching, part: int
 ) -> tuple[Part, Matched]:
-    entry, matched = context.program.entry(matching.entry), Matched(first_orphan)
+    entry, matched = context.program.entry(matching.entry), Matched()
     if matching.checks_key:
-        matched.hashes = KeyHashes(partitions.folder / f"hashes-{entry.number}-{part}", portion.first)
-    batches = _links(context, entry, portion, matching, matched, partitions.folder / f"aside-{entry.number}-{part}")
-    return partitions.write(entry, part, batches), matched
+        matched.hashes = KeyHashes(matching.folder / f"hashes-{entry.number}-{part}", portion.first)
+    return partitions.write(entry, part, _links(context, entry, portion, matching, matched)), matched
+
+
+def link_orphans(matches: list[Matched], first_entity: int) -> Iterator[Links]:
+    """Each is an entity. They are numbered in the order of the source, whichever share found them."""
+    for batch in sorted({batch for matched in matches for batch in matched.orphans}):
+        found = [matched.orphans[batch].read() for matched in matches if batch in matched.orphans]
+        rows = np.concatenate([each.rows for each in found])
+        stored, places = pa.concat_batches([each.stored for each in found]), np.argsort(rows)
+        yield Links(
+            stored, places, rows[places], first_entity + np.arange(len(rows)), rows[places], np.full_like(rows, -1)
+        )
+        first_entity += len(rows)
 
 
 def _links(
-    context: RuntimeContext, entry: Entry, portion: Portion, matching: Matching, matched: Matched, aside: Path
+    context: RuntimeContext, entry: Entry, portion: Portion, matching: Matching, matched: Matched
 ) -> Iterator[Links]:
     assert entry.own_key is not None
     level, parents = entry.rows, matching.parents.mapped
     key = [level.columns[name] for name in context.program.schemas[level.source].key if matched.hashes]
     for batch in portion.scan(context, level, [entry.own_key, *key]):
-        keys, stored, rows = batch.column(entry.own_key, level), batch.frame(level).stored, batch.staged[level].rows
+        keys, staged = batch.column(entry.own_key, level), batch.staged[level]
         if matched.hashes:
             matched.hashes.add(hashes(context, [batch.column(column, level) for column in key]))
-        places, found, ids = np.arange(len(keys)), parents.index.find(keys), rows
-        if matching.share.among > 1:
-            places = np.flatnonzero(matching.share.holds(context, keys))
-            found, rows, ids = found[places], rows[places], rows[places]
+        first, found, own = int(staged.rows[0]), parents.index.find(keys), matching.share.holds(context, keys)
+        counts = parents.counts(found)
+        for name, kept, chosen in (
+            ("orphans", matched.orphans, counts == 0),
+            ("crowded", matched.crowded, counts > FEW_PARENTS),
+        ):
+            if len(places := np.flatnonzero(own & chosen)):
+                rows, path = first + places, matching.folder / f"{name}-{entry.number}-{matching.share.number}-{first}"
+                kept[first] = Saved(path, StagedRows(rows_of(staged.stored, places), rows, rows, rows, found[places]))
+                own &= ~chosen
+        places = np.flatnonzero(own)
+        found, ids = found[places], (rows := first + places)
         if parents.sharing:
-            members, starts = parents.sharing
-            counts = np.where(found < 0, 1, starts[found + 1] - starts[found])
-            if (many := counts > FEW_PARENTS).any():
-                some = StagedRows(rows_of(stored, places[many]), rows[many], rows[many], rows[many], found[many])
-                matched.set_aside.append(Saved(aside.with_suffix(f".{len(matched.set_aside)}"), some))
-                counts[many] = 0
-            matched.two_parents += [] if entry.shared else [rows[counts > 1]]
-            each, nth = places_among(counts)
-            places, rows, found = places[each], rows[each], found[each]
-            found, ids = (
-                np.where(found < 0, -1, members.take(starts[found] + nth, mode="clip")),
-                rows + nth * matching.rows,
-            )
-        (entities, parent_ids), alone = parents.links.take(found, axis=0).T, np.flatnonzero(found < 0)
-        entities[alone] = matched.first_orphan + matched.orphans + np.arange(len(alone))
-        matched.orphans += len(alone)
-        yield Links(stored, places, rows, entities, ids, parent_ids)
+            matched.two_parents += [] if entry.shared else [rows[counts[places] > 1]]
+            (members, starts), (each, nth) = parents.sharing, places_among(counts[places])
+            places, rows, found = places[each], rows[each], members[starts[found[each]] + nth]
+            ids = rows + nth * matching.rows
+        entities, parent_ids = parents.links.take(found, axis=0).T
+        yield Links(staged.stored, places, rows, entities, ids, parent_ids)

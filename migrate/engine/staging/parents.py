@@ -50,12 +50,19 @@ class Share:
 
 @dataclass(frozen=True)
 class Parents:
-    """A key goes by the first parent that has it. Index -1, of an orphan, finds one more parent, who is nobody."""
+    """A key goes by the first parent that has it."""
 
     index: KeyIndex | RangeIndex
     links: Indexes  # each one's entity and id, side by side, since children reach for them in no order
     # Unless all keys differ: the parents in the order of their keys, and where those of each key start.
     sharing: tuple[Indexes, Indexes] | None
+
+    def counts(self, found: Indexes) -> Indexes:
+        """How many parents have each key that the index has found, or not found."""
+        if self.sharing is None:
+            return (found >= 0).view(np.int8)
+        starts = self.sharing[1]
+        return np.where(found < 0, 0, starts[found + 1] - starts[found])
 
 
 def index_parents(context: RuntimeContext, parts: Iterable[ParentKeys], share: Share) -> Parents:
@@ -68,7 +75,7 @@ def index_parents(context: RuntimeContext, parts: Iterable[ParentKeys], share: S
         links.append(own)
     index, firsts = index_of(pa.concat_arrays(keys) if keys else pa.nulls(0))
     sharing = None if (firsts == np.arange(len(firsts))).all() else by_bucket(firsts, len(firsts))
-    return Parents(index, np.concatenate([*links, np.full((1, 2), -1)]), sharing)
+    return Parents(index, np.concatenate([np.empty((0, 2), np.int64), *links]), sharing)
 
 
 def read_parent_keys(

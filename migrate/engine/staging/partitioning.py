@@ -34,7 +34,7 @@ from migrate.engine.staging.ordering import (
     read_keys,
     read_ties,
 )
-from migrate.engine.staging.parents import BYTES_PER_PARENT, ParentKeys, Share, index_parents, read_parent_keys
+from migrate.engine.staging.parents import BYTES_PER_PARENT, ParentKeys, Parents, Share, index_parents, read_parent_keys
 from migrate.engine.staging.portions import PORTIONS_PER_WORKER, Portion, add_up, batches_for, portions_of
 from migrate.engine.workers import TaskQueue, tasks
 from migrate.runtime import (
@@ -43,6 +43,7 @@ from migrate.runtime import (
     KeyHashes,
     RuntimeContext,
     SqlRunner,
+    StagedRows,
     Suspects,
     find_conflicts,
     kept_of_source,
@@ -155,7 +156,7 @@ class Staging(AbstractContextManager["Staging"]):
         return (batch for saved, _ in _results(self._keys) for batch in saved.read())
 
     def _regroup(self, partitions: Partitions) -> None:
-        partitions.add_entities(self.root.number, 0, partitions.driving)
+        partitions.add_entities(self.root.number, partitions.driving)
         self._regrouping = [
             self._submit("regroup", linking.regroup_driving_rows, portion, partitions.only([]), self._order)
             for portion in self._portions_of(self.root)
@@ -178,43 +179,42 @@ class Staging(AbstractContextManager["Staging"]):
         shares = candidates * BYTES_PER_PARENT // self.budget.staging + 1
         checks_key = self.program.schemas[source].unique and source not in self._suspects.same_key
         parts: list[Part] = []
-        hashes: list[KeyHashes] = []
+        matches: list[linking.Matched] = []
         next_id = linking.FEW_PARENTS * self.read[source]
         for share in (Share(number, shares) for number in range(shares)):
             path = self._scratch / f"parents-{entry.number}-{share.number}-{partitions.size}"
-            parents = Saved(path, index_parents(self.context, parent_keys(), share))
-            matching = linking.Matching(
-                entry.number, self.read[source], parents, share, checks_key and not share.number
+            parents, hashing = (
+                Saved(path, index_parents(self.context, parent_keys(), share)),
+                checks_key and not matches,
             )
-            matches = [
-                self._submit(
-                    "regroup",
-                    linking.match_children,
-                    each,
-                    partitions.only([]),
-                    matching,
-                    part,
-                    partitions.reserve(each.rows),
-                )
-                for part, each in enumerate(portions, len(parts))
+            matching = linking.Matching(entry.number, self.read[source], parents, share, hashing, self._scratch)
+            running = [
+                self._submit("regroup", linking.match_children, portion, partitions.only([]), matching, part)
+                for part, portion in enumerate(portions, len(parts))
             ]
-            set_aside = []
-            for written, matched in _results(matches):
-                parts.append(written)
-                partitions.add_entities(entry.number, matched.first_orphan, matched.orphans)
-                self._suspects.two_parents.setdefault(entry.number, []).extend(matched.two_parents)
-                hashes += [matched.hashes] if matched.hashes else []
-                set_aside += matched.set_aside
-            if set_aside:
-                self._await_driving_rows(partitions)
-                most_links = max(self.budget.partition // (4 * self.program.row_bytes), 1)
-                crowds = Crowds(self.context, entry, parents.mapped, set_aside, self._suspects, most_links)
-                crowds.thin_out(partitions)
-                parts.append(partitions.write(entry, len(parts), crowds.links(next_id)))
+            parts += [part for part, _ in _results(running)]
+            matches += [matched for _, matched in _results(running)]
+            if crowded := [rows for _, matched in _results(running) for rows in matched.crowded.values()]:
+                links = self._crowds(entry, parents, crowded, partitions).links(next_id)
+                parts.append(partitions.write(entry, len(parts), links))
                 next_id += count_links(parts[-1].runs)
-        partitions.add_parts(entry, parts)
+        orphans = partitions.write(entry, len(parts), linking.link_orphans(matches, partitions.next_entity))
+        partitions.add_entities(entry.number, count_links(orphans.runs))
+        partitions.add_parts(entry, [*parts, orphans])
+        self._suspects.two_parents.setdefault(entry.number, []).extend(
+            rows for matched in matches for rows in matched.two_parents
+        )
         if checks_key:
-            self._suspects.same_key[source] = self._repeats(entry, hashes)
+            self._suspects.same_key[source] = self._repeats(entry, [each.hashes for each in matches if each.hashes])
+
+    def _crowds(
+        self, entry: Entry, parents: Saved[Parents], children: list[Saved[StagedRows]], partitions: Partitions
+    ) -> Crowds:
+        self._await_driving_rows(partitions)
+        most_links = max(self.budget.partition // (4 * self.program.row_bytes), 1)
+        crowds = Crowds(self.context, entry, parents.mapped, children, self._suspects, most_links)
+        crowds.thin_out(partitions)
+        return crowds
 
     def _parent_keys(self, entry: Entry, partitions: Partitions) -> Callable[[], Iterator[ParentKeys]]:
         """They are read again for each share."""
