@@ -63,6 +63,6 @@ class Workload:
     @property
     def limit(self) -> str:
         """The largest part of that."""
-        parts = {"extracting and other single steps": self.serial, "one partition": self.one_slice}
+        parts = {"starting, extracting and finishing": self.serial, "one partition": self.one_slice}
         parts |= {**self.chains, "a source's checksum": self.largest_source}
         return max(parts, key=parts.__getitem__)
