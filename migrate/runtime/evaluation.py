@@ -84,7 +84,7 @@ class Evaluation(NodeValues):
         dropped = np.zeros(self.frame(level).size, np.bool_)
         while reject_scope and (below is None or not below.within(reject_scope.level)):
             if (rejected := self.rejected(reject_scope)).any():
-                dropped |= rejected[self.ancestor_rows(level, reject_scope.level)]
+                dropped |= rejected.take(self.ancestor_rows(level, reject_scope.level))
             reject_scope = reject_scope.parent
         return dropped
 

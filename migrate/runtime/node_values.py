@@ -84,7 +84,7 @@ class NodeValues(ABC):
                 rows = np.arange(frame.size)
             else:
                 assert level.parent is not None and frame.up is not None
-                rows = frame.up if level.parent is outer else self.ancestor_rows(level.parent, outer)[frame.up]
+                rows = frame.up if level.parent is outer else self.ancestor_rows(level.parent, outer).take(frame.up)
             self._ancestors[level, outer] = rows
         return self._ancestors[level, outer]
 

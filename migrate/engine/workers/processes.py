@@ -12,7 +12,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from migrate.engine.workers.serving import load_tasks, serve
+from migrate.engine.workers.serving import load_tasks, reuse_memory, serve
 
 _SERVE = "from migrate.engine.workers.serving import serve; serve()"
 
@@ -67,6 +67,7 @@ def start_early(count: int) -> None:
 
     Only a process with one thread can be forked safely, and only on Linux. So this is for the start of a command.
     """
+    reuse_memory()
     if sys.platform == "linux":
         load_tasks()
     for _ in range(count):

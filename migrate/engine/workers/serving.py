@@ -15,8 +15,7 @@ from migrate.core import keep_freed_memory
 
 
 def serve() -> None:
-    # Or each partition's arrays would be handed back to the system, and zeroed again for the next.
-    keep_freed_memory(block=2**25, in_all=2**27)
+    reuse_memory()
     if hasattr(os, "nice"):
         os.nice(5)  # every worker waits on the engine, which starts up and lays out alone
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -37,6 +36,11 @@ def serve() -> None:
             pickle.dump(_answer(waiting.get()), answers)
             answers.flush()
     os._exit(1)
+
+
+def reuse_memory() -> None:
+    """Or each partition's arrays would be handed back to the system, and zeroed again for the next."""
+    keep_freed_memory(block=2**25, in_all=2**27)
 
 
 def load_tasks() -> None:
