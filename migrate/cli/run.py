@@ -44,8 +44,8 @@ def run(
     gc.disable()  # imports make many objects and no garbage
     from migrate.engine import head_start
 
-    if memory is None and cluster is None:
-        head_start(mapping, workers, limit)
+    if cluster is None:
+        head_start(mapping, workers, limit, memory)
 
     from migrate.api.run import run as run_mapping
     from migrate.report import show_run, showing_progress

@@ -78,11 +78,11 @@ class RecordReader:
             yield offset, count
 
     def plain_records_at(self, rows: Indexes) -> Iterator[StoredRecords]:
+        """The file is mapped anew for each batch, since the system holds all around the rows that are read."""
         length = self.layout.length
-        for first in range(0, len(rows), self.batch_rows):
-            shape = ((self.framing.end - self.framing.start) // length, length)
-            records = np.memmap(self.path, np.uint8, "r", self.framing.start, shape)
-            yield StoredRecords(np.array(records[rows[first : first + self.batch_rows]]))
+        shape = ((self.framing.end - self.framing.start) // length, length)
+        for some in np.split(rows, 1 + np.flatnonzero(np.diff(rows // self.batch_rows))) if len(rows) else ():
+            yield StoredRecords(np.array(np.memmap(self.path, np.uint8, "r", self.framing.start, shape)[some]))
 
     def bytes_at(self, rows: Indexes, hidden: Mask | None) -> Iterator[bytes]:
         if self.is_plain:
