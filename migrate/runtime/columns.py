@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from migrate.codec import Indexes, format_values, is_true, is_valid, single, take, to_arrow, to_numpy
+from migrate.codec import Indexes, format_values, is_true, is_valid, repeated, single, take, to_arrow, to_numpy
 from migrate.compiler import THREW, FailurePoint, Node, RowSet, SourceRows, SqlBatch, nodes
 from migrate.core import masked
 from migrate.mapping import is_code_table
@@ -131,7 +131,7 @@ def _item_number(evaluation: NodeValues, node: nodes.ItemNumber) -> Results:
 
 
 def _change(evaluation: NodeValues, node: nodes.ChangeCode) -> Results:
-    yield node, pa.repeat("I", evaluation.frame(node.level).size), NO_FAULTS
+    yield node, repeated("I", evaluation.frame(node.level).size), NO_FAULTS
 
 
 def _find(evaluation: NodeValues, node: nodes.Find) -> Results:

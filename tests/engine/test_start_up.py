@@ -22,13 +22,13 @@ def test_a_run_with_rejects_needs_no_pandas(job):
     job.write("A.dat", "1\nx\n")
     job.write("B.csv", "K,V\n1,2\n3,4\n")
     job.write("layout.yaml", "encoding: ascii\nfields: {N: char(1)}")
-    job.write("protocol.yaml", "records: {R: {N: digits(1)}}")
+    job.write("protocol.yaml", "records: {R: {N: digits(1), C: char(1)}}")
     mapping = """
         sources: {A: {file: A.dat, layout: layout.yaml}, B: {file: B.csv, key: K}}
         target: {protocol: protocol.yaml, file: load.txt}
         max_rejects: 1
         from: A
-        records: [{record: R, fields: {N: cast(N as int)}}]
+        records: [{record: R, fields: {N: cast(N as int), C: change()}}]
     """
     job.write("mapping.yaml", mapping)
     assert loaded_by("import migrate; assert migrate.run('mapping.yaml', 'out')", ["pandas"], job.folder).split() == []

@@ -25,7 +25,7 @@ from migrate.audit import (
     with_column,
     with_key_types,
 )
-from migrate.codec import Indexes, format_values, is_true, is_valid, single, take, to_arrow
+from migrate.codec import Indexes, format_values, is_true, is_valid, single, take, texts, to_arrow
 from migrate.core import MigrateError, Place, as_text, masked
 from migrate.engine.accounting import Ledger, QueriedRows, balances_of, csv_lines
 from migrate.engine.delta.deleted_rows import deleted_rows
@@ -223,7 +223,7 @@ class DeltaRun:
         for place, values in enumerate(keys):
             replaced = with_column(replaced, f"key_{place}", values)
         deleted = len(self._deleted)
-        kinds = take(pa.array(["I", "U", "D"]), np.append(np.full(deleted, 2), before >= 0))
+        kinds = take(texts(["I", "U", "D"]), np.append(np.full(deleted, 2), before >= 0))
         written = pa.concat_arrays([pa.nulls(deleted, pa.int64()), to_arrow(digests)])
         changes = pa.concat_tables([self._deleted, replaced]).replace_schema_metadata()
         return changes.append_column("change", kinds).append_column("written", written)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from migrate.audit import ComparedBytes, Digests
-from migrate.codec import Indexes, Mask, Rows, single, take, to_arrow
+from migrate.codec import Indexes, Mask, Rows, single, take, texts, to_arrow
 from migrate.compiler import ChangeCode, DeliveredField, Numbering, PartialAggregate, Target
 from migrate.core import MigrateError
 from migrate.engine.outcomes import DELETED_GROUP, CauseCount, DeltaSetup, SliceComparison, SliceResult, WrittenEntities
@@ -63,7 +63,7 @@ def _again(setup: WorkerSetup, whole: SliceEvaluation, entities: Indexes, is_upd
     staged = {level: rows.of(entities) for level, rows in whole.evaluation.staged.items()}
     sent = SliceEvaluation(setup, whole.piece, staged)
     for node in [node for node in sent.program.nodes if isinstance(node, ChangeCode)]:
-        sent.evaluation.supply(node, take(pa.array(["I", "U"]), is_update.astype(np.int64)))
+        sent.evaluation.supply(node, take(texts(["I", "U"]), is_update.astype(np.int64)))
     return sent
 
 
