@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -181,9 +182,8 @@ class _Run:
             size, budget = next(iter(list(shape.entries())), (None, self.budget))
             queue = stack.enter_context(TaskQueue(workers[: self.budget.stagers], self.timeline))
             with Staging(context, sources, staged, self.audit, budget, queue) as staging:
-                self._take_checksums(queue)
-                self._warm_up(queue, program, staging.read[program.root.rows.source])
-                partitions, totals = staging.stage(size, queried), staging.source_totals()
+                partitions = staging.stage(size, queried, partial(self._while_sorting, queue, program))
+                totals = staging.source_totals()
                 keeping_links = staging.keep_links(partitions)
             context = replace(context, conflicts=staging.conflicts)
             pa.default_memory_pool().release_unused()
@@ -276,8 +276,9 @@ class _Run:
         small = is_small(sum(source.size() for source in sources.values()), self.settings.limit)
         return 1 if self.settings.workers is None and small else self.budget.workers
 
-    def _warm_up(self, queue: TaskQueue, program: Program, entities: int) -> None:
-        """Only where each worker is sure to have rows enough to compile its rules for."""
+    def _while_sorting(self, queue: TaskQueue, program: Program, entities: int) -> None:
+        """The workers take checksums. They compile the rules too, where each is sure to have rows enough for that."""
+        self._take_checksums(queue)
         limit = entities if self.settings.limit is None else self.settings.limit
         if loops := loops_to_compile(program, min(entities, limit) // self.result.workers):
             for _ in queue.workers:

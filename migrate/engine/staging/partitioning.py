@@ -60,8 +60,6 @@ _MOST_SLICES_IN_A_TASK = 16
 
 
 class Staging(AbstractContextManager["Staging"]):
-    """The workers begin to read the driving source's keys as soon as it is made."""
-
     def __init__(
         self,
         context: RuntimeContext,
@@ -82,13 +80,18 @@ class Staging(AbstractContextManager["Staging"]):
         self._scratch = folder / "scratch"  # what is not needed once all rows are staged
         self._scratch.mkdir()
         self._setup, self._order = tasks.save_setup(self._scratch, self.context), self._scratch / "entities"
-        self._keys = [self._submit("keys", read_keys, each, self._scratch) for each in self._portions_of(self.root)]
+        self._keys: list[Future[tuple[Saved[list[DrivingKeys]], KeyHashes]]] = []
         self._suspects = Suspects()
         self._regrouping: list[Future[Part]] | None = None
 
-    def stage(self, size: int | None, queried: QueriedRows) -> Partitions:
-        """`size` is that of a resumed run's partitions."""
-        tied, count = self._sort(), self.read[self.root.rows.source]
+    def stage(self, size: int | None, queried: QueriedRows, while_sorting: Callable[[int], None]) -> Partitions:
+        """`size` is that of a resumed run's partitions.
+
+        `while_sorting` is told the number of entities, and may give the workers other tasks.
+        """
+        order, tied = self._read_keys()
+        while_sorting(count := self.read[self.root.rows.source])
+        order.write(self._order)
         stored_bytes = sum(self._sizes[entry.rows.source] for entry in self.program.source_entries)
         has_lists = any(isinstance(node, Item) for node in self.program.nodes)
         size = size or self.budget.entities_per_partition(count, stored_bytes, has_lists)
@@ -135,8 +138,9 @@ class Staging(AbstractContextManager["Staging"]):
         tasks.forget_everywhere(self.queue.workers, self._setup)
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _sort(self) -> Indexes:
-        """Numbers the entities, and gives the rows whose keys may be the same."""
+    def _read_keys(self) -> tuple[EntityOrder, Indexes]:
+        """Also gives the rows whose keys may be the same."""
+        self._keys = [self._submit("keys", read_keys, each, self._scratch) for each in self._portions_of(self.root)]
         order = EntityOrder(self.context, self._scratch, self.budget.staging, self.budget.workers)
         for batch in self._driving_keys():
             order.add_keys(batch.order)
@@ -149,8 +153,7 @@ class Staging(AbstractContextManager["Staging"]):
             ]
             for columns in (columns for saved in _results(ties) for columns in saved.read()):
                 order.add_ties(*columns)
-        order.write(self._order)
-        return tied
+        return order, tied
 
     def _driving_keys(self) -> Iterator[DrivingKeys]:
         return (batch for saved, _ in _results(self._keys) for batch in saved.read())
