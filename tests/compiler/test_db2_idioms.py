@@ -84,6 +84,7 @@ def respelt(rule, written, spelling):
 
 @pytest.mark.parametrize("evaluate", [as_rule, in_query])
 @pytest.mark.parametrize(("rule", "answer"), cases(Path(__file__).with_name("db2_idioms.txt")))
+@pytest.mark.slow
 def test_both_spellings_give_what_they_claim(folder, evaluate, rule, answer):
     named = {name: text for name, text in NAMED.items() if name in rule}
     values = [each.strip() for each in answer.removeprefix("listed:").split("|")]
